@@ -15,11 +15,25 @@ from .host import JOBS, LAB, TOP, LabError, run, say
 _STOCK = {"6.1": "amd64", "6.12": "6.12-amd64"}
 _SOURCE = "linux-source-6.12"
 _CORE_PATCHES = TOP / "kernel-patches/linux-6.12"
+# Checked code is slow to compile and to emulate.  So KASAN checks the code that is handed rv's
+# objects, and UBSAN the code that computes with rv's numbers.  rv.ko itself gets both.
+_RDMA = "drivers/infiniband/%"
+_CHECKED_DIRECTORIES = {
+    "KASAN": f"{_RDMA} fs lib mm net/netlink kernel kernel/cgroup kernel/dma kernel/locking"
+    " kernel/rcu kernel/sched kernel/time",
+    "UBSAN": _RDMA,
+}
 # These checkers run on every lock and every free, and need no checking themselves.
-_UNCHECKED = tuple(
-    f"{sanitizer}_SANITIZE_{checker}.o=n"
-    for sanitizer in ("KASAN", "UBSAN")
-    for checker in ("lockdep", "debugobjects")
+_CHECKERS = ("lockdep", "debugobjects", "kmemleak", "stacktrace")
+_DEBUG_VARIABLES = (
+    *(
+        f"{sanitizer}_SANITIZE=$(if $(filter {directories},$(obj)),,n)"
+        for sanitizer, directories in _CHECKED_DIRECTORIES.items()
+    ),
+    *(f"KASAN_SANITIZE_{checker}.o=n" for checker in _CHECKERS),
+    # These save a fifth of the compiler's time; rv.ko is built without them.  At -O1, a kernel
+    # with CONFIG_PARAVIRT cannot patch its own calls and does not boot.
+    "KCFLAGS=-O1 -ftrack-macro-expansion=0",
 )
 KERNELS = (*_STOCK, "debug")
 DEFAULT_KERNEL = "6.12"
@@ -137,13 +151,13 @@ def build(
         run(*make, f"-j{JOBS}", *targets)
 
     texts = (patch.read_text() for patch in patches)
-    return cache.entry(f"{name}-{cache.digest(*options, *texts)}", fill)
+    return cache.entry(f"{name}-{cache.digest(*options, *variables, *texts)}", fill)
 
 
 def _debug() -> Kernel:
     configs = ("guest.config", "lean.config", "debug.config")
     patches = sorted(_CORE_PATCHES.glob("*.patch"))
-    kdir = build("debug", configs, ("bzImage", "modules"), _UNCHECKED, patches)
+    kdir = build("debug", configs, ("bzImage", "modules"), _DEBUG_VARIABLES, patches)
     return Kernel("debug", kdir / "arch/x86/boot/bzImage", kdir, None)
 
 

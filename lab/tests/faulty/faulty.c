@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-3-Clause
 /* Stands in for rv.ko and commits the fault that its parameter names, to test the runner. */
 
+#include <linux/completion.h>
 #include <linux/module.h>
 #include <linux/slab.h>
 #include <rdma/ib_verbs.h>
@@ -17,6 +18,19 @@ static int leak_pd(struct ib_device *device)
 
 static struct ib_client client = { .name = "faulty", .add = leak_pd };
 
+/* KASAN checks only part of the debug kernel, which has to include what is handed rv's objects. */
+static int use_freed_completion(bool in_core)
+{
+	struct completion *completion = kmalloc(sizeof(*completion), GFP_KERNEL);
+
+	if (!completion)
+		return -ENOMEM;
+	init_completion(completion);
+	kfree(completion);
+	OPTIMIZER_HIDE_VAR(completion);
+	return in_core ? completion_done(completion) : READ_ONCE(completion->done);
+}
+
 static int __init faulty_init(void)
 {
 	static void *last;
@@ -31,6 +45,9 @@ static int __init faulty_init(void)
 
 	if (!strcmp(fault, "leak_pd") && !ib_register_client(&client))
 		ib_unregister_client(&client);
+
+	if (str_has_prefix(fault, "use_freed"))
+		return use_freed_completion(!strcmp(fault, "use_freed_in_core"));
 	return 0;
 }
 module_init(faulty_init);
