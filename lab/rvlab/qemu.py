@@ -13,7 +13,11 @@ from .initramfs import initramfs
 from .kernels import Kernel
 
 PACKAGES = ("qemu-system-x86", "busybox-static", "iproute2", "kmod", "binutils")
-_QEMU = ("qemu-system-x86_64", "-nodefaults", "-no-user-config", "-display", "none")
+_QEMU = (
+    *("qemu-system-x86_64", "-nodefaults", "-no-user-config", "-display", "none"),
+    # The default machine routes interrupts by an ACPI program, which is slow to interpret.
+    *("-machine", "q35,sata=off,smbus=off"),
+)
 _KVM = ("-accel", "kvm", "-cpu", "host")
 # Emulating the vector and string extensions of "max" is slower than doing without.
 _TCG = ("-accel", "tcg", "-cpu", "Nehalem,+smep,+smap")
@@ -27,10 +31,12 @@ _KVM_PROBE_SECONDS = 10
 _KERNEL_ARGUMENTS = (
     *("console=ttyS0", "loglevel=5", "printk.devkmsg=on", "panic=0"),
     *("mitigations=off", "nokaslr", "audit=0", "cryptomgr.notests"),
+    # QEMU translates a library again for each address at which it is loaded.
+    "norandmaps",
     # A busy host stops the guest's CPUs for long enough to fail these tests.
     *("no_timer_check", "tsc=reliable"),
 )
-_STOCK_ARGUMENTS = ("lsm=capability", "initcall_blacklist=init_ima,init_evm")
+_STOCK_ARGUMENTS = ("lsm=capability", "initcall_blacklist=init_ima,init_evm,jent_mod_init")
 _KUNIT_ARGUMENTS = ("kunit.enable=1", "kunit.autorun=1")
 
 
