@@ -169,12 +169,9 @@ def _benchmarks_on_two_rails(site: Site) -> None:
         _benchmarks({**_JOB_SCRIPT, **_TWO_RAILS}, site)
 
 
-ESSENTIAL: Tests = {
+TESTS: Tests = {
     "mpi": partial(_through_an_outage, OPEN_MPI),
     "mpi-past-rv": partial(_past_rv, OPEN_MPI, {"PSM3_RDMA": 0}, "PSM3_RDMA=0"),
-}
-TESTS: Tests = {
-    **ESSENTIAL,
     "mpi-past-libfabric": partial(
         _past_rv, OPEN_MPI, {"OMPI_MCA_pml": "ob1", "OMPI_MCA_btl": "self,tcp"}, "OMPI_MCA_pml=ob1"
     ),

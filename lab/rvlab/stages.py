@@ -154,9 +154,9 @@ _STATIC = {
 DEFAULT = (
     *_STATIC,
     COVERAGE_STAGE,
+    *("6.12/tools", "6.12/psm3", "6.12/psm3-fr", "6.12/runner"),
     *("6.12/selftests", "6.1/selftests", "6.12/selftests-fr", "6.1/selftests-fr"),
-    *("6.12/psm3", "6.12/psm3-fr"),
-    *("6.12/pair", "6.1/pair-fr", "6.12/tools", "6.12/runner", "6.12/32bit", "6.12/tools-pair"),
+    *("6.12/pair", "6.1/pair-fr", "6.12/32bit", "6.12/tools-pair"),
     *("install", "client"),
 )
 
