@@ -20,4 +20,24 @@
 #define get_random_u32_below prandom_u32_max
 #endif
 
+#ifdef RV_LACKS_shrinker_alloc
+#define shrinker_alloc(kind, name) ({						\
+	static struct shrinker shrinker = { .flags = (kind), .seeks = DEFAULT_SEEKS }; \
+										\
+	&shrinker;								\
+})
+#define shrinker_register(shrinker) WARN_ON(register_shrinker(shrinker, "rv"))
+#define shrinker_free unregister_shrinker
+#endif
+
+#ifdef RV_LACKS_list_lru_add_obj
+#define list_lru_add_obj list_lru_add
+#define list_lru_del_obj list_lru_del
+#endif
+
+#ifdef RV_LACKS_list_lru_walk_without_lock
+#define rv_reclaim_visit(item, list, context) \
+	rv_reclaim_visit(item, list, spinlock_t *lock, context)
+#endif
+
 #endif /* _RV_COMPAT_H */

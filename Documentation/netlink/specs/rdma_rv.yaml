@@ -51,6 +51,22 @@ definitions:
       -
         name: failed
         doc: Given up for good.
+  -
+    name: rank-state
+    type: enum
+    name-prefix: rv-nl-rank-
+    enum-name: rv-nl-rank-state
+    doc: The state of a rank.
+    entries:
+      -
+        name: running
+        doc: All its events are in its ring.
+      -
+        name: behind
+        doc: Its ring is full, and more events wait in the kernel.
+      -
+        name: closing
+        doc: It has closed or died, but writes in flight keep pages pinned.
 
 attribute-sets:
   -
@@ -208,6 +224,22 @@ attribute-sets:
       -
         name: received-bytes
         type: u64
+      -
+        name: rank-state
+        type: u32
+        enum: rank-state
+      -
+        name: waiting-events
+        type: u32
+        doc: Events that wait for room in the ring.
+      -
+        name: paused-ranks
+        type: u32
+        doc: Remote ranks that are too far behind to be written to.
+      -
+        name: held-events
+        type: u32
+        doc: Arrivals that hold up the QP for all ranks.
   -
     name: qp
     subset-of: rv
@@ -232,6 +264,10 @@ attribute-sets:
         name: received-writes
       -
         name: received-bytes
+      -
+        name: paused-ranks
+      -
+        name: held-events
 
 operations:
   name-prefix: rv-nl-cmd-
@@ -300,6 +336,8 @@ operations:
             - failed-writes
             - received-writes
             - received-bytes
+            - rank-state
+            - waiting-events
     -
       name: peer-get
       doc: Dump the peers of all jobs, or of the one that is named.

@@ -16,7 +16,7 @@
  * enum rv_nl_cmd - the commands
  * @RV_NL_CMD_DEV_GET: dump the devices
  * @RV_NL_CMD_JOB_GET: dump the jobs
- * @RV_NL_CMD_RANK_GET: dump the attached files
+ * @RV_NL_CMD_RANK_GET: dump the ranks, including those that are closing
  * @RV_NL_CMD_PEER_GET: dump the peers, each with its QPs
  * @RV_NL_CMD_PEER_RECONNECT: break and repair the QPs of the peer named by
  *	%RV_NL_A_JOB_ID and %RV_NL_A_PEER_ID; needs CAP_NET_ADMIN
@@ -59,6 +59,18 @@ enum rv_nl_qp_state {
 	RV_NL_QP_UP,
 	RV_NL_QP_REPAIRING,
 	RV_NL_QP_FAILED,
+};
+
+/**
+ * enum rv_nl_rank_state - the state of a rank
+ * @RV_NL_RANK_RUNNING: all its events are in its ring
+ * @RV_NL_RANK_BEHIND: its ring is full, and more events wait in the kernel
+ * @RV_NL_RANK_CLOSING: it has closed or died, but writes in flight keep pages pinned
+ */
+enum rv_nl_rank_state {
+	RV_NL_RANK_RUNNING,
+	RV_NL_RANK_BEHIND,
+	RV_NL_RANK_CLOSING,
 };
 
 /**
@@ -106,6 +118,11 @@ enum rv_nl_qp_state {
  * @RV_NL_A_FAILED_WRITES: u64, completed with an error [rank, QP]
  * @RV_NL_A_RECEIVED_WRITES: u64 [rank, QP]
  * @RV_NL_A_RECEIVED_BYTES: u64 [rank, QP]
+ * @RV_NL_A_RANK_STATE: u32, &enum rv_nl_rank_state [rank]
+ * @RV_NL_A_WAITING_EVENTS: u32, those that wait for room in the ring [rank]
+ * @RV_NL_A_PAUSED_RANKS: u32, remote ranks that are too far behind to be
+ *	written to [QP]
+ * @RV_NL_A_HELD_EVENTS: u32, arrivals that hold up the QP for all ranks [QP]
  *
  * A rank's traffic is counted as its events enter the ring.
  */
@@ -156,6 +173,11 @@ enum rv_nl_attr {
 	RV_NL_A_FAILED_WRITES,
 	RV_NL_A_RECEIVED_WRITES,
 	RV_NL_A_RECEIVED_BYTES,
+
+	RV_NL_A_RANK_STATE,
+	RV_NL_A_WAITING_EVENTS,
+	RV_NL_A_PAUSED_RANKS,
+	RV_NL_A_HELD_EVENTS,
 };
 
 #endif /* _UAPI_RDMA_RV_NETLINK_H */

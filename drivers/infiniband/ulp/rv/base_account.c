@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-3-Clause
 /*
- * Limits on each user.  Providers do not charge their queues to the memory
- * cgroup, so the objects that own queues are counted instead.
+ * Limits on the number of objects that each user has.  base_budget.c bounds the
+ * memory that those take in the provider.
  */
 #include <linux/slab.h>
 

@@ -75,8 +75,10 @@ static void rv_job_free_pd(struct rv_job *job)
 }
 
 static struct rv_job *rv_job_create(struct rv_device *device, const struct rv_gid *gid,
-				    const struct rv_job_spec *spec, const struct rv_job_ops *ops)
+				    const struct rv_job_request *request,
+				    const struct rv_job_ops *ops)
 {
+	const struct rv_job_spec *spec = &request->spec;
 	struct rv_job *job;
 	int ret;
 
@@ -86,9 +88,11 @@ static struct rv_job *rv_job_create(struct rv_device *device, const struct rv_gi
 	job->device = device;
 	job->gid = *gid;
 	job->spec = *spec;
+	job->budget = request->budget;
 	job->ops = ops;
 	refcount_set(&job->refs, 1);
 	xa_init_flags(&job->members, XA_FLAGS_ALLOC | XA_FLAGS_ACCOUNT);
+	INIT_LIST_HEAD(&job->leavers);
 
 	job->account = rv_account_add_job(spec->uid);
 	if (IS_ERR(job->account)) {
@@ -106,6 +110,7 @@ static struct rv_job *rv_job_create(struct rv_device *device, const struct rv_gi
 	if (ret < 0)
 		goto err_parts;
 
+	rv_budget_get(job->budget);
 	job->cred = get_current_cred();
 	rv_device_get(device);
 	list_add_tail(&job->node, &rv_jobs);
@@ -151,14 +156,16 @@ void rv_job_put(struct rv_job *job)
 	rv_job_free_pd(job);
 	xa_destroy(&job->members);
 	put_cred(job->cred);
+	rv_budget_put(job->budget);
 	kfree(job);
 	rv_device_put(device);
 }
 
 static struct rv_job *rv_job_find_or_create(struct rv_device *device, const struct rv_gid *gid,
-					    const struct rv_job_spec *spec,
+					    const struct rv_job_request *request,
 					    const struct rv_job_ops *ops)
 {
+	const struct rv_job_spec *spec = &request->spec;
 	struct rv_job *job;
 
 	/* The removal may have walked over the jobs already, and would miss this rank. */
@@ -167,7 +174,7 @@ static struct rv_job *rv_job_find_or_create(struct rv_device *device, const stru
 
 	job = rv_job_find(gid, spec);
 	if (!job)
-		return rv_job_create(device, gid, spec, ops);
+		return rv_job_create(device, gid, request, ops);
 	if (!rv_job_agrees(&job->spec, spec))
 		return ERR_PTR(rv_refuse(-EBUSY, JOB_DIFFERS));
 	rv_job_get(job);
@@ -176,7 +183,7 @@ static struct rv_job *rv_job_find_or_create(struct rv_device *device, const stru
 
 static int rv_job_add_member(struct rv_job *job, struct rv_job_member *member)
 {
-	u32 last = job->spec.user_mode ? INT_MAX : (1U << job->spec.index_bits) - 1;
+	u32 last = job->spec.user_mode ? INT_MAX : rv_job_nr_indexes(job) - 1;
 	int ret;
 
 	ret = rv_account_add_rank(job->account);
@@ -224,7 +231,7 @@ struct rv_job *rv_job_join(const struct rv_job_request *request, struct rv_job_m
 		goto out;
 
 	mutex_lock(&rv_jobs_mutex);
-	job = rv_job_find_or_create(device, &gid, &request->spec, ops);
+	job = rv_job_find_or_create(device, &gid, request, ops);
 	ret = IS_ERR(job) ? PTR_ERR(job) : rv_job_add_member(job, member);
 	mutex_unlock(&rv_jobs_mutex);
 
@@ -244,17 +251,24 @@ void rv_job_leave(struct rv_job *job, struct rv_job_member *member)
 {
 	guard(mutex)(&rv_jobs_mutex);
 	xa_erase(&job->members, member->index);
+	member->departure = job->departures++;
+	list_add_tail(&member->node, &job->leavers);
 }
 
 /**
  * rv_job_put_rank() - drop the reference of a rank that has left
  * @job: the job
+ * @member: the rank
  *
- * The rank counts against its user's limit until this call, which comes only
- * after its last page is unpinned.
+ * The rank counts against its user's limit, and shows as one of the job's leavers,
+ * until this call.  That comes only after its last page is unpinned.
  */
-void rv_job_put_rank(struct rv_job *job)
+void rv_job_put_rank(struct rv_job *job, struct rv_job_member *member)
 {
+	mutex_lock(&rv_jobs_mutex);
+	list_del(&member->node);
+	mutex_unlock(&rv_jobs_mutex);
+
 	rv_account_remove_rank(job->account);
 	rv_job_put(job);
 }

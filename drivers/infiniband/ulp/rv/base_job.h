@@ -6,6 +6,7 @@
 #include <linux/xarray.h>
 
 #include "base_account.h"
+#include "base_budget.h"
 #include "base_device.h"
 #include "base_gid.h"
 
@@ -51,6 +52,7 @@ struct rv_job_spec {
  * @gid_index: an entry of the port's GID table
  * @gid: what that entry must hold
  * @spec: the rest
+ * @budget: the rank's, which also pays for a job that it creates
  */
 struct rv_job_request {
 	const char *device_name;
@@ -58,6 +60,7 @@ struct rv_job_request {
 	u16 gid_index;
 	union ib_gid gid;
 	struct rv_job_spec spec;
+	struct rv_budget *budget;
 };
 
 /**
@@ -84,10 +87,14 @@ struct rv_job_ops {
  * struct rv_job_member - a rank, as its job sees it
  * @index: the rank's index in the job, which rv_job_join() chooses
  * @ring: where the events of writes to that index go
+ * @node: in the job's list of leavers, from rv_job_leave() until rv_job_put_rank()
+ * @departure: how many ranks had left the job before it
  */
 struct rv_job_member {
 	u32 index;
 	struct rv_ring *ring;
+	struct list_head node;
+	unsigned long departure;
 };
 
 /**
@@ -96,6 +103,7 @@ struct rv_job_member {
  * @gid: its address; in USER mode, only the device is set
  * @spec: what its ranks agree on
  * @account: its user's account
+ * @budget: that of its first rank
  * @cred: the credentials of its first rank, which its QPs are created with
  * @cgroup: the rdma cgroup that @pd is charged to
  * @pd: the PD of its regions and lanes; NULL in USER mode
@@ -106,14 +114,17 @@ struct rv_job_member {
  * @node: in the list of jobs
  * @members: its ranks, by index.  Completions read this under RCU.
  * @next_index: where the search for a free index starts
+ * @leavers: the ranks that have left and still have pages pinned, the earliest first
+ * @departures: how many have ever left
  *
- * The last three change under rv_jobs_mutex.  All before @refs is constant.
+ * The last five change under rv_jobs_mutex.  All before @refs is constant.
  */
 struct rv_job {
 	struct rv_device *device;
 	struct rv_gid gid;
 	struct rv_job_spec spec;
 	struct rv_account *account;
+	struct rv_budget *budget;
 	const struct cred *cred;
 	struct rdma_cgroup *cgroup;
 	struct ib_pd *pd;
@@ -125,6 +136,8 @@ struct rv_job {
 	struct list_head node;
 	struct xarray members;
 	u32 next_index;
+	struct list_head leavers;
+	unsigned long departures;
 };
 
 /**
@@ -155,7 +168,7 @@ typedef int (*rv_job_visit_fn)(struct rv_job *job, void *context);
 struct rv_job *rv_job_join(const struct rv_job_request *request, struct rv_job_member *member,
 			   const struct rv_job_ops *ops);
 void rv_job_leave(struct rv_job *job, struct rv_job_member *member);
-void rv_job_put_rank(struct rv_job *job);
+void rv_job_put_rank(struct rv_job *job, struct rv_job_member *member);
 void rv_job_get(struct rv_job *job);
 void rv_job_put(struct rv_job *job);
 
@@ -173,10 +186,21 @@ static inline bool rv_job_has_members(const struct rv_job *job)
 	return !xa_empty(&job->members);
 }
 
-/* The rank that an immediate value selects, or NULL.  The caller is in an RCU section. */
+static inline u32 rv_job_nr_indexes(const struct rv_job *job)
+{
+	return 1U << job->spec.index_bits;
+}
+
+/* The index that an immediate value selects. */
+static inline u32 rv_job_index(const struct rv_job *job, u32 immed)
+{
+	return (u64)immed >> (32 - job->spec.index_bits);
+}
+
+/* The rank with that index, or NULL.  The caller is in an RCU section. */
 static inline struct rv_job_member *rv_job_receiver(struct rv_job *job, u32 immed)
 {
-	return xa_load(&job->members, (u64)immed >> (32 - job->spec.index_bits));
+	return xa_load(&job->members, rv_job_index(job, immed));
 }
 
 #endif /* _RV_BASE_JOB_H */

@@ -18,6 +18,8 @@ struct rv_params rv_params = {
 	.max_q_depth = 65536,
 	.max_cache_size = 65536,
 	.max_regions = 262144,
+	.max_backlog = 16384,
+	.extend_wire = true,
 };
 
 module_param_named(service_id, rv_params.service_id, ullong, 0444);
@@ -49,6 +51,10 @@ module_param_named(max_cache_size, rv_params.max_cache_size, uint, 0644);
 MODULE_PARM_DESC(max_cache_size, "Largest cache that a rank gets, in MiB");
 module_param_named(max_regions, rv_params.max_regions, uint, 0644);
 MODULE_PARM_DESC(max_regions, "Most regions in the cache of one rank");
+module_param_named(max_backlog, rv_params.max_backlog, uint, 0644);
+MODULE_PARM_DESC(max_backlog, "Events that wait for a rank before its senders are held back");
+module_param_named(extend_wire, rv_params.extend_wire, bool, 0644);
+MODULE_PARM_DESC(extend_wire, "Offer new peers the extension that keeps ranks apart");
 
 struct workqueue_struct *rv_wq;
 struct workqueue_struct *rv_reap_wq;

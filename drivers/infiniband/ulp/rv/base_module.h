@@ -24,13 +24,15 @@ struct rv_params {
 	unsigned int max_q_depth;
 	unsigned int max_cache_size;
 	unsigned int max_regions;
+	unsigned int max_backlog;
+	bool extend_wire;
 };
 
 extern struct rv_params rv_params;
 
 /* For the work of lanes, peers and rings. */
 extern struct workqueue_struct *rv_wq;
-/* For revoking regions, which can take long and must not delay connections. */
+/* For revoking regions and detaching ranks, which take long and must not delay connections. */
 extern struct workqueue_struct *rv_reap_wq;
 
 int rv_workqueues_create(void);

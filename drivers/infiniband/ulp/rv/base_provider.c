@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-3-Clause
 /* The table of providers.  No other file looks at a driver's ID. */
+#include <linux/slab.h>
+
 #include "base_provider.h"
 
 static const struct rv_provider rv_providers[] = {
@@ -15,6 +17,8 @@ static const struct rv_provider rv_providers[] = {
 		 * where tests are meant to reach the code that real adapters run.
 		 */
 		.driver_id = RDMA_DRIVER_RXE,
+		/* It gets 16 bytes for each page from one kmalloc(), which warns if it cannot. */
+		.max_mr_pages = KMALLOC_MAX_SIZE / 16,
 		.registers_user_memory = true,
 	},
 	{

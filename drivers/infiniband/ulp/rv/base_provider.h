@@ -8,6 +8,7 @@
 /**
  * struct rv_provider - how one provider differs from the others
  * @driver_id: the provider
+ * @max_mr_pages: if not 0, the most pages of an MR, whatever max_mr_size claims
  * @registers_user_memory: ib_reg_user_mr() works in a kernel PD, and is cheap
  *	to undo.  Otherwise rv needs fast registration.
  * @lkey_keeps_dma_address: after a fast registration, an lkey goes with the
@@ -17,6 +18,7 @@
  */
 struct rv_provider {
 	enum rdma_driver_id driver_id;
+	u32 max_mr_pages;
 	bool registers_user_memory;
 	bool lkey_keeps_dma_address;
 	bool invalidation_overtakes;

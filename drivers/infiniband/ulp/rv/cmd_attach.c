@@ -135,7 +135,7 @@ static int rv_attach_reply(const struct rv_attach_request *request, const struct
 		.max_fmr_size = rv_cache_max_region(job, request->cache_limit),
 	};
 
-	return rv_reply(call->arg, &out, sizeof(out));
+	return rv_reply_or_restart(call->arg, &out, sizeof(out));
 }
 
 int rv_cmd_attach(struct rv_file *file, const struct rv_attach_params_in *in, void __user *arg)

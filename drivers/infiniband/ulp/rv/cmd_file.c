@@ -85,6 +85,7 @@ static void rv_file_show_fdinfo(struct seq_file *m, struct file *filp)
 		[RV_RANK_NEW] = "open",
 		[RV_RANK_LIVE] = "attached",
 		[RV_RANK_GONE] = "removed",
+		[RV_RANK_ORPHANED] = "orphaned",
 	};
 	struct rv_file *file = filp->private_data;
 	struct rv_rank_report report;

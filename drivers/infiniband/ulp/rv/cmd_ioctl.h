@@ -3,6 +3,7 @@
 #ifndef _RV_CMD_IOCTL_H
 #define _RV_CMD_IOCTL_H
 
+#include <linux/sched/signal.h>
 #include <linux/uaccess.h>
 
 #include "rank.h"
@@ -58,21 +59,33 @@ static inline int rv_reply(void __user *arg, const void *out, size_t size)
 }
 
 /*
- * Finds out that a reply of @size bytes cannot be written, before the command has
+ * Replies where a page fault must not be waited for.  The command has probed the
+ * place, so the page has gone since.  It then undoes its work, and starts again.
+ */
+static inline int rv_reply_or_restart(void __user *arg, const void *out, size_t size)
+{
+	return copy_to_user_nofault(arg, out, size) ? restart_syscall() : 0;
+}
+
+/*
+ * Finds out whether a reply of @size bytes can be written, before the command has
  * any effect.  It stores the first and the last byte of that place, with the values
  * that they have in the request @in, so a refused command leaves its argument as it was.
  */
-static inline int rv_probe_reply(void __user *arg, const void *in, size_t size)
+static inline bool rv_can_reply(void __user *arg, const void *in, size_t size)
 {
 	u8 __user *to = arg;
 	const u8 *from = in;
 
 	/* Protection goes by pages, so one byte will do unless the reply spans two. */
-	if (put_user(from[0], to) ||
-	    (offset_in_page((__force unsigned long)to) + size > PAGE_SIZE &&
-	     put_user(from[size - 1], to + size - 1)))
-		return rv_refuse(-EFAULT, BAD_REPLY);
-	return 0;
+	return !put_user(from[0], to) &&
+	       (offset_in_page((__force unsigned long)to) + size <= PAGE_SIZE ||
+		!put_user(from[size - 1], to + size - 1));
+}
+
+static inline int rv_probe_reply(void __user *arg, const void *in, size_t size)
+{
+	return rv_can_reply(arg, in, size) ? 0 : rv_refuse(-EFAULT, BAD_REPLY);
 }
 
 #endif /* _RV_CMD_IOCTL_H */

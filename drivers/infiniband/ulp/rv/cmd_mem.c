@@ -36,7 +36,7 @@ static int rv_reg_read_udata(struct ib_udata *udata, const void __user *arg)
 }
 
 /* Serves a request that no cached region in the job's PD serves. */
-static noinline int rv_reg_slowly(struct rv_cache *cache, const struct rv_mem_params_in *in,
+static noinline int rv_reg_slowly(struct rv_rank *rank, const struct rv_mem_params_in *in,
 				  const void __user *arg, struct rv_mr_request *wanted,
 				  struct rv_region_keys *keys)
 {
@@ -44,7 +44,7 @@ static noinline int rv_reg_slowly(struct rv_cache *cache, const struct rv_mem_pa
 	int ret;
 
 	if (in->access & IBV_ACCESS_KERNEL)
-		return rv_cache_get(cache, wanted, keys);
+		return rv_filler_get(&rank->filler, wanted, keys);
 	if (!rv_user_pd_offered())
 		return rv_refuse(-EINVAL, USER_MR);
 
@@ -52,9 +52,10 @@ static noinline int rv_reg_slowly(struct rv_cache *cache, const struct rv_mem_pa
 	if (ret)
 		return ret;
 	wanted->user_pd = &user_pd;
-	ret = rv_cache_try_get(cache, wanted, keys);
+	ret = rv_cache_try_get(&rank->cache, wanted, keys);
 	if (ret == RV_CACHE_MISS)
-		ret = rv_reg_read_udata(&user_pd.udata, arg) ?: rv_cache_get(cache, wanted, keys);
+		ret = rv_reg_read_udata(&user_pd.udata, arg) ?:
+		      rv_filler_get(&rank->filler, wanted, keys);
 	wanted->user_pd = NULL;
 	rv_user_pd_unlock(&user_pd);
 	return ret;
@@ -77,7 +78,7 @@ int rv_cmd_reg_mem(struct rv_file *file, const struct rv_mem_params_in *in, void
 	/* A request for the process's own PD has other access flags, and so misses here. */
 	ret = rv_cache_try_get(cache, &wanted, &keys);
 	if (ret == RV_CACHE_MISS)
-		ret = rv_reg_slowly(cache, in, arg, &wanted, &keys);
+		ret = rv_reg_slowly(&file->rank, in, arg, &wanted, &keys);
 	if (ret)
 		return ret;
 
@@ -99,13 +100,14 @@ int rv_cmd_dereg_mem(struct rv_file *file, const struct rv_dereg_params_in *in, 
 }
 
 static int rv_evict(struct rv_cache *cache, const struct rv_evict_params_in *in,
-		    struct rv_evicted *evicted)
+		    struct rv_amount *evicted)
 {
+	struct rv_amount need = { in->amount.bytes, in->amount.count };
 	struct rv_range range;
 	int ret;
 
 	if (in->type == RV_EVICT_TYPE_AMOUNT)
-		return rv_cache_evict_amount(cache, in->amount.bytes, in->amount.count, evicted);
+		return rv_cache_evict_amount(cache, need, evicted);
 
 	/* A caller that the cache does not serve hears of that first. */
 	if (in->type != RV_EVICT_TYPE_SEARCH_EXACT && in->type != RV_EVICT_TYPE_SEARCH_RANGE)
@@ -124,7 +126,7 @@ static int rv_evict(struct rv_cache *cache, const struct rv_evict_params_in *in,
 int rv_cmd_evict(struct rv_file *file, const struct rv_evict_params_in *in, void __user *arg)
 {
 	struct rv_evict_params_out out = {};
-	struct rv_evicted evicted = {};
+	struct rv_amount evicted = {};
 	int ret;
 
 	ret = rv_probe_reply(arg, in, sizeof(out)) ?: rv_evict(&file->rank.cache, in, &evicted);

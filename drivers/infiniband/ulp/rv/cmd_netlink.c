@@ -19,6 +19,7 @@ struct rv_nl_dump {
 	unsigned long item;		/* the next device, or rank or peer of @job */
 	kuid_t uid;
 	bool admin;
+	bool past_leavers;		/* so @item is an index, and no longer a departure */
 };
 
 /* What it needs while it fills one. */
@@ -115,13 +116,16 @@ static bool rv_nl_put_cache(struct sk_buff *skb, const struct rv_cache_stats *ca
 	       rv_nl_put_u64(skb, RV_NL_A_CACHE_FAILURES, cache->full + cache->failed);
 }
 
-static bool rv_nl_put_rank(struct sk_buff *skb, u32 rank_id, const struct rv_rank_report *rank)
+static bool rv_nl_put_rank(struct sk_buff *skb, u32 rank_id, enum rv_nl_rank_state state,
+			   const struct rv_rank_report *rank)
 {
 	return nla_put_u32(skb, RV_NL_A_JOB_ID, rank->job_id) ||
 	       nla_put_u32(skb, RV_NL_A_RANK_ID, rank_id) ||
 	       nla_put_u32(skb, RV_NL_A_RANK_INDEX, rank->index) ||
 	       nla_put_u32(skb, RV_NL_A_PID, rank->pid) ||
 	       nla_put_string(skb, RV_NL_A_COMM, rank->comm) ||
+	       nla_put_u32(skb, RV_NL_A_RANK_STATE, state) ||
+	       nla_put_u32(skb, RV_NL_A_WAITING_EVENTS, rank->nr_waiting) ||
 	       rv_nl_put_traffic(skb, &rank->traffic) || rv_nl_put_cache(skb, &rank->cache);
 }
 
@@ -150,6 +154,8 @@ static bool rv_nl_put_lane(struct sk_buff *skb, struct rv_lane *lane)
 	    nla_put_u32(skb, RV_NL_A_QPN, report.qpn) ||
 	    nla_put_u32(skb, RV_NL_A_RECONNECTS, report.times.recoveries) ||
 	    nla_put_u32(skb, RV_NL_A_PENDING_WRITES, report.nr_writes) ||
+	    nla_put_u32(skb, RV_NL_A_PAUSED_RANKS, report.nr_paused) ||
+	    nla_put_u32(skb, RV_NL_A_HELD_EVENTS, report.nr_held) ||
 	    rv_nl_put_traffic(skb, &report.io.traffic))
 		return true;
 	nla_nest_end(skb, nest);
@@ -191,26 +197,53 @@ static int rv_nl_fill_job(struct rv_nl_walk *walk, struct rv_job *job)
 	return rv_nl_end(walk->skb, header, !header || rv_nl_put_job(walk->skb, job, user_ns));
 }
 
-static int rv_nl_fill_rank(struct rv_nl_walk *walk, struct rv_rank *rank)
+static int rv_nl_fill_rank(struct rv_nl_walk *walk, const struct rv_rank *rank,
+			   enum rv_nl_rank_state state, const struct rv_rank_report *report)
 {
-	struct rv_rank_report report;
-	void *header;
+	void *header = rv_nl_begin(walk, RV_NL_CMD_RANK_GET);
 
-	if (rv_rank_read_report(rank, &report) != RV_RANK_LIVE)
-		return 0;
-	header = rv_nl_begin(walk, RV_NL_CMD_RANK_GET);
 	return rv_nl_end(walk->skb, header,
-			 !header || rv_nl_put_rank(walk->skb, rank->id, &report));
+			 !header || rv_nl_put_rank(walk->skb, rank->id, state, report));
 }
 
+static int rv_nl_fill_leavers(struct rv_nl_walk *walk, struct rv_job *job)
+{
+	struct rv_nl_dump *dump = rv_nl_dump_of(walk->cb);
+	struct rv_rank_report report;
+	struct rv_job_member *member;
+
+	list_for_each_entry(member, &job->leavers, node) {
+		struct rv_rank *rank = rv_rank_of(member);
+
+		if (member->departure < dump->item || !rv_rank_read_leaver(rank, job, &report))
+			continue;
+		dump->item = member->departure;
+		if (rv_nl_fill_rank(walk, rank, RV_NL_RANK_CLOSING, &report))
+			return -EMSGSIZE;
+	}
+	dump->past_leavers = true;
+	dump->item = 0;
+	return 0;
+}
+
+/* The leavers come first, so that a rank which leaves during the dump does not show twice. */
 static int rv_nl_fill_ranks(struct rv_nl_walk *walk, struct rv_job *job)
 {
 	struct rv_nl_dump *dump = rv_nl_dump_of(walk->cb);
+	struct rv_rank_report report;
 	struct rv_job_member *member;
 
-	xa_for_each_start(&job->members, dump->item, member, dump->item)
-		if (rv_nl_fill_rank(walk, rv_rank_of(member)))
+	if (!dump->past_leavers && rv_nl_fill_leavers(walk, job))
+		return -EMSGSIZE;
+
+	xa_for_each_start(&job->members, dump->item, member, dump->item) {
+		struct rv_rank *rank = rv_rank_of(member);
+
+		if (rv_rank_read_report(rank, &report) == RV_RANK_LIVE &&
+		    rv_nl_fill_rank(walk, rank, report.nr_waiting ? RV_NL_RANK_BEHIND :
+				    RV_NL_RANK_RUNNING, &report))
 			return -EMSGSIZE;
+	}
 	return 0;
 }
 
@@ -230,7 +263,8 @@ static int rv_nl_fill_peers(struct rv_nl_walk *walk, struct rv_job *job)
 
 static bool rv_nl_job_exists(const struct rv_job *job, const struct net *net)
 {
-	return rv_job_has_members(job) && rdma_dev_access_netns(job->gid.ibdev, net);
+	return (rv_job_has_members(job) || !list_empty(&job->leavers)) &&
+	       rdma_dev_access_netns(job->gid.ibdev, net);
 }
 
 static int rv_nl_dump_start(struct netlink_callback *cb)
@@ -259,8 +293,10 @@ static int rv_nl_visit_job(struct rv_job *job, void *context)
 	if (!rv_nl_job_exists(job, sock_net(walk->cb->skb->sk)) ||
 	    !(dump->admin || uid_eq(job->spec.uid, dump->uid)))
 		return 0;
-	if (job->id != dump->job)
+	if (job->id != dump->job) {
 		dump->item = 0;
+		dump->past_leavers = false;
+	}
 	dump->job = job->id;
 	return walk->fill(walk, job);
 }

@@ -4,7 +4,7 @@
 
 struct rv_hold_call {
 	struct rv_hold_request request;
-	const struct rv_conn_create_params_in *in;
+	bool can_reply;
 	void __user *arg;
 };
 
@@ -12,7 +12,7 @@ static int rv_hold_probe(const struct rv_hold_request *request)
 {
 	const struct rv_hold_call *call = container_of(request, struct rv_hold_call, request);
 
-	return rv_probe_reply(call->arg, call->in, sizeof(struct rv_conn_create_params_out));
+	return call->can_reply ? 0 : rv_refuse(-EFAULT, BAD_REPLY);
 }
 
 static int rv_hold_reply(const struct rv_hold_request *request, u64 handle)
@@ -20,7 +20,7 @@ static int rv_hold_reply(const struct rv_hold_request *request, u64 handle)
 	const struct rv_hold_call *call = container_of(request, struct rv_hold_call, request);
 	struct rv_conn_create_params_out out = { .handle = handle, .conn_handle = handle };
 
-	return rv_reply(call->arg, &out, sizeof(out));
+	return rv_reply_or_restart(call->arg, &out, sizeof(out));
 }
 
 int rv_cmd_conn_create(struct rv_file *file, const struct rv_conn_create_params_in *in,
@@ -31,7 +31,7 @@ int rv_cmd_conn_create(struct rv_file *file, const struct rv_conn_create_params_
 		.request.rem_addr = in->rem_addr,
 		.request.probe = rv_hold_probe,
 		.request.confirm = rv_hold_reply,
-		.in = in,
+		.can_reply = rv_can_reply(arg, in, sizeof(struct rv_conn_create_params_out)),
 		.arg = arg,
 	};
 

@@ -13,6 +13,24 @@ static u32 rv_cm_new_psn(void)
 	return get_random_u32() & GENMASK(23, 0);
 }
 
+static void rv_cm_extend(struct rv_lane *lane, struct rv_wire_extension *extension)
+{
+	struct rv_terms terms = {
+		.birth = lane->peer->birth,
+		.wanted_birth = rv_peer_remote_birth(lane->peer),
+		.sent = rv_io_nr_sent(&lane->io),
+		.attempt = lane->cm.counters.req_sent,
+	};
+
+	rv_wire_extend(extension, &terms);
+}
+
+/* The terms of a valid REQ or REP.  A peer that does not offer the extension sees none. */
+struct rv_terms rv_cm_read_terms(const struct rv_lane *lane, const struct ib_cm_event *event)
+{
+	return lane->peer->birth ? rv_wire_terms(event) : (struct rv_terms) {};
+}
+
 /* Starts an attempt of a client, whose events will go to @handler. */
 int rv_cm_send_req(struct rv_lane *lane, ib_cm_handler handler)
 {
@@ -51,16 +69,19 @@ int rv_cm_send_req(struct rv_lane *lane, ib_cm_handler handler)
 	/* The uid is that of the initial namespace; in another, a process could choose it. */
 	rv_wire_fill_req(&req, lane->index, job->spec.key, job->spec.key_len,
 			 from_kuid(&init_user_ns, job->spec.uid));
+	if (lane->peer->birth)
+		rv_cm_extend(lane, &req.extension);
 	ret = rv_try(ib_send_cm_req(cm_id, &param));
 	lane->cm.counters.req_sent += !ret;
 	return ret;
 }
 
-/* Counts a REQ for the lane.  With @keep it becomes the offer; otherwise it will be rejected. */
-void rv_cm_note_req(struct rv_lane *lane, struct ib_cm_id *cm_id, bool keep)
+/* Counts a REQ for the lane.  With @terms it becomes the offer; otherwise it will be rejected. */
+void rv_cm_note_req(struct rv_lane *lane, struct ib_cm_id *cm_id, const struct rv_terms *terms)
 {
 	lane->cm.counters.events[IB_CM_REQ_RECEIVED]++;
-	if (keep) {
+	if (terms) {
+		lane->cm.remote = *terms;
 		cm_id->context = lane;
 		lane->cm.ids.offer = cm_id;
 	} else {
@@ -90,6 +111,8 @@ int rv_cm_accept(struct rv_lane *lane)
 
 	param.qp_num = lane->qp.qpn;
 	rv_wire_fill_rep(&rep);
+	if (lane->cm.remote.birth)
+		rv_cm_extend(lane, &rep.extension);
 	ret = rv_try(ib_send_cm_rep(lane->cm.ids.active, &param));
 	if (ret)
 		return ret;
@@ -140,6 +163,7 @@ bool rv_cm_note_event(struct rv_lane *lane, struct ib_cm_id *cm_id,
 
 	switch (event->event) {
 	case IB_CM_REP_RECEIVED:
+		cm->remote = rv_cm_read_terms(lane, event);
 		cm->owes_answer = true;
 		break;
 	case IB_CM_DREQ_RECEIVED:

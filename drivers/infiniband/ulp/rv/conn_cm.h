@@ -36,11 +36,13 @@ struct rv_cm {
 	/* These two are about ids.active. */
 	bool owes_answer;		/* a REQ or a REP has come, and is not yet answered */
 	bool awaits_drep;		/* our DREQ is not yet answered */
+	struct rv_terms remote;		/* of the latest REQ that was kept, or REP */
 	struct rv_cm_counters counters;
 };
 
 int rv_cm_send_req(struct rv_lane *lane, ib_cm_handler handler);
-void rv_cm_note_req(struct rv_lane *lane, struct ib_cm_id *cm_id, bool keep);
+struct rv_terms rv_cm_read_terms(const struct rv_lane *lane, const struct ib_cm_event *event);
+void rv_cm_note_req(struct rv_lane *lane, struct ib_cm_id *cm_id, const struct rv_terms *terms);
 int rv_cm_accept(struct rv_lane *lane);
 int rv_cm_confirm(struct rv_lane *lane);
 void rv_cm_saw_traffic(struct rv_lane *lane);

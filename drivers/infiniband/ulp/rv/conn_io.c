@@ -7,7 +7,12 @@
  * replaces the QP.  Waiting for an asynchronous event instead would not do, as
  * many devices raise none for a QP that has run out of retries.
  */
+#include <linux/bitfield.h>
+#include <linux/bitmap.h>
+#include <linux/nospec.h>
+
 #include "base_fault.h"
+#include "conn_flow_trace.h"
 #include "conn_io_trace.h"
 #include "conn_lane.h"
 
@@ -55,6 +60,13 @@ static void rv_io_push(struct rv_lane *lane)
 	}
 }
 
+static bool rv_io_is_paused_for(const struct rv_lane *lane, const struct rv_write *write)
+{
+	u32 immed = be32_to_cpu(write->wr.wr.ex.imm_data);
+
+	return test_bit(rv_job_index(lane->peer->job, immed), lane->io.paused);
+}
+
 /*
  * Offers a write to the lane.  Returns 0 if it was accepted, and otherwise the
  * bit of the gate; that of the open gate means that the lane is full.
@@ -73,10 +85,15 @@ unsigned int rv_io_post(struct rv_lane *lane, struct rv_write *write, struct rv_
 		refusal = BIT(io->gate);
 		goto out;
 	}
+	if (unlikely(io->nr_paused) && rv_io_is_paused_for(lane, write)) {
+		refusal = BIT(RV_GATE_PAUSED);
+		goto out;
+	}
 
 	if (doorbells && list_empty(&io->queued))
 		doorbells->lanes[doorbells->count++] = lane;
 	list_add_tail(&write->node, &io->queued);
+	WRITE_ONCE(write->lane, lane);
 	io->nr_writes++;
 	io->counters.posted++;
 	io->counters.posted_bytes += write->sge.length;
@@ -113,6 +130,14 @@ void rv_doorbells_ring(struct rv_doorbells *doorbells)
 	}
 }
 
+static __always_inline void rv_io_remove_write(struct rv_lane *lane, struct rv_write *write)
+{
+	list_del(&write->node);
+	WRITE_ONCE(write->lane, NULL);
+	if (!--lane->io.nr_writes && unlikely(lane->io.lingering))
+		rv_lane_kick(lane, RV_KICK_RELEASE);
+}
+
 static void rv_io_finish_write(struct rv_lane *lane, struct rv_write *write, u8 status)
 {
 	struct rv_io *io = &lane->io;
@@ -121,9 +146,8 @@ static void rv_io_finish_write(struct rv_lane *lane, struct rv_write *write, u8 
 	trace_rv_write_done(lane, write);
 
 	spin_lock_bh(&io->lock);
-	list_del(&write->node);
+	rv_io_remove_write(lane, write);
 	io->nr_posted--;
-	io->nr_writes--;
 	if (likely(status == IB_WC_SUCCESS)) {
 		io->counters.traffic.sent++;
 		io->counters.traffic.sent_bytes += write->sge.length;
@@ -134,8 +158,6 @@ static void rv_io_finish_write(struct rv_lane *lane, struct rv_write *write, u8 
 		io->counters.traffic.failed++;
 		rv_io_break(lane);
 	}
-	if (unlikely(io->lingering) && !io->nr_writes)
-		rv_lane_kick(lane, RV_KICK_RELEASE);
 	spin_unlock_bh(&io->lock);
 
 	write->done(write);
@@ -162,6 +184,57 @@ void rv_write_init(struct rv_write *write, u32 rank_id, void (*done)(struct rv_w
 	write->wr.wr.sg_list = &write->sge;
 	write->wr.wr.opcode = IB_WR_RDMA_WRITE_WITH_IMM;
 	write->wr.wr.send_flags = IB_SEND_SIGNALED;
+}
+
+/* Returns whether the write is off the lane.  Otherwise the lane is going to complete it. */
+static bool rv_io_recall(struct rv_lane *lane, struct rv_write *write)
+{
+	struct rv_io *io = &lane->io;
+	struct rv_write *posted;
+
+	lockdep_assert_held(&io->lock);
+
+	if (write->lane != lane || !io->live)
+		return false;
+	list_for_each_entry(posted, &io->posted, node) {
+		if (posted == write) {
+			rv_io_close_gate(io);
+			rv_lane_kick(lane, RV_KICK_ABANDON);
+			return false;
+		}
+	}
+
+	write->status = IB_WC_WR_FLUSH_ERR;
+	trace_rv_write_done(lane, write);
+	rv_io_remove_write(lane, write);
+	io->counters.traffic.failed++;
+	return true;
+}
+
+/**
+ * rv_write_cancel() - make a write complete soon, whatever the network does
+ * @write: a write, in flight or not, that nobody will post again
+ *
+ * One that still waits for the hardware fails at once.  One that the hardware has
+ * can only be flushed together with all others, so its lane has to be repaired.
+ */
+void rv_write_cancel(struct rv_write *write)
+{
+	struct rv_lane *lane;
+	bool recalled = false;
+
+	/* If the write completes meanwhile, only RCU keeps the lane's memory. */
+	rcu_read_lock();
+	lane = READ_ONCE(write->lane);
+	if (lane) {
+		spin_lock_bh(&lane->io.lock);
+		recalled = rv_io_recall(lane, write);
+		spin_unlock_bh(&lane->io.lock);
+	}
+	rcu_read_unlock();
+
+	if (recalled)
+		write->done(write);
 }
 
 /* Fails the writes that are left, once no completion can come any more. */
@@ -203,83 +276,77 @@ static void rv_io_post_receives(struct rv_lane *lane, unsigned int count)
 	}
 }
 
-static struct rv_lane *rv_io_lane_of(const struct rv_parked *slot)
-{
-	return container_of(slot->source, struct rv_lane, io.source);
-}
-
-static struct rv_ring_event rv_io_event(const struct rv_lane *lane, u32 immed, u32 length)
-{
-	return (struct rv_ring_event) {
-		.type = RV_WC_RECV_RDMA_WITH_IMM,
-		.peer_handle = lane->peer->handle,
-		.immed = immed,
-		.length = length,
-	};
-}
-
-/*
- * Takes a slot for a receive whose event has to wait.  There always is one: the
- * lane has as many slots as receives, and a parked receive is not posted again.
- */
-static struct rv_parked *rv_io_park(struct rv_lane *lane, u32 immed, u32 length)
+/* Sends the inbox's next notice, if there is one.  Its completion sends the one after it. */
+static void rv_io_send_notice(struct rv_lane *lane)
 {
 	struct rv_io *io = &lane->io;
-	struct rv_parked *slot;
+	struct ib_send_wr wr = {
+		.wr_cqe = &io->notice_cqe,
+		.opcode = IB_WR_SEND_WITH_IMM,
+		.send_flags = IB_SEND_SIGNALED,
+	};
+	enum rv_wire_notice notice;
+	u32 index;
+
+	lockdep_assert_held(&io->lock);
+
+	if (io->gate != RV_GATE_OPEN || io->signal_out ||
+	    !rv_inbox_next_notice(lane, &notice, &index))
+		return;
+
+	trace_rv_notice(lane, true, notice, index);
+	wr.ex.imm_data = cpu_to_be32(FIELD_PREP(RV_NOTICE_TYPE, notice) |
+				     FIELD_PREP(RV_NOTICE_INDEX, index));
+	if (rv_try(ib_post_send(io->qp, &wr, NULL)))
+		rv_io_break(lane);
+	else
+		io->signal_out = true;
+}
+
+static void rv_io_end_signal(struct rv_lane *lane, enum ib_wc_status status)
+{
+	lane->io.signal_out = false;
+	if (status == IB_WC_SUCCESS)
+		rv_io_send_notice(lane);
+	else
+		rv_io_break(lane);
+}
+
+static void rv_io_notice_done(struct ib_cq *cq, struct ib_wc *wc)
+{
+	struct rv_lane *lane = cq->cq_context;
+
+	spin_lock_bh(&lane->io.lock);
+	rv_io_end_signal(lane, wc->status);
+	spin_unlock_bh(&lane->io.lock);
+}
+
+/* A pause outlasts a repair.  The other side repeats its notices on each new QP. */
+static void rv_io_take_notice(struct rv_lane *lane, u32 immed)
+{
+	u32 notice = FIELD_GET(RV_NOTICE_TYPE, immed), index = FIELD_GET(RV_NOTICE_INDEX, immed);
+	u32 nr_indexes = rv_job_nr_indexes(lane->peer->job);
+	struct rv_io *io = &lane->io;
+
+	trace_rv_notice(lane, false, notice, index);
+	if (index >= nr_indexes || (notice != RV_NOTICE_PAUSE && notice != RV_NOTICE_RESUME))
+		return;
 
 	spin_lock_bh(&io->lock);
-	slot = list_first_entry(&io->free_slots, struct rv_parked, node);
-	list_del(&slot->node);
-	if (!io->nr_parked++)
-		lane->ops->get(lane);
+	__assign_bit(array_index_nospec(index, nr_indexes), io->paused, notice == RV_NOTICE_PAUSE);
+	WRITE_ONCE(io->nr_paused, bitmap_weight(io->paused, nr_indexes));
 	spin_unlock_bh(&io->lock);
-
-	slot->immed = immed;
-	slot->length = length;
-	return slot;
 }
 
-static void rv_io_describe(const struct rv_parked *slot, struct rv_ring_event *event)
+/* Does what the inbox has kicked the lane for: replacing receives, and sending notices. */
+void rv_io_serve_inbox(struct rv_lane *lane)
 {
-	*event = rv_io_event(rv_io_lane_of(slot), slot->immed, slot->length);
-}
+	unsigned int freed = rv_inbox_retry(lane);
 
-/* The lane may have closed long ago, and its job may be gone.  Only its memory is safe. */
-static void rv_io_unpark(struct rv_parked *slot)
-{
-	struct rv_lane *lane = rv_io_lane_of(slot);
-	struct rv_io *io = &lane->io;
-	bool last;
-
-	spin_lock(&io->lock);
-	list_add(&slot->node, &io->free_slots);
-	rv_io_post_receives(lane, 1);
-	last = !--io->nr_parked;
-	if (last && io->awaits_ring)
-		rv_lane_kick(lane, RV_KICK_TEARDOWN);
-	spin_unlock(&io->lock);
-
-	if (last)
-		lane->ops->put(lane);
-}
-
-/*
- * Tells the rank that @immed selects of a write that has arrived.  Returns false
- * if the receive was parked, in which case rv_io_unpark() replaces it.
- */
-static bool rv_io_deliver(struct rv_lane *lane, u32 immed, u32 length)
-{
-	struct rv_ring_event event = rv_io_event(lane, immed, length);
-	struct rv_job_member *member;
-	bool done;
-
-	rcu_read_lock();
-	member = rv_job_receiver(lane->peer->job, immed);
-	done = rv_ring_try_deliver(member ? member->ring : NULL, &event);
-	if (!done)
-		rv_ring_deliver(member->ring, rv_io_park(lane, immed, length));
-	rcu_read_unlock();
-	return done;
+	spin_lock_bh(&lane->io.lock);
+	rv_io_post_receives(lane, freed);
+	rv_io_send_notice(lane);
+	spin_unlock_bh(&lane->io.lock);
 }
 
 static void rv_io_receive_failed(struct rv_lane *lane, const struct ib_wc *wc)
@@ -316,8 +383,10 @@ static void rv_io_receive_done(struct ib_cq *cq, struct ib_wc *wc)
 		io->counters.traffic.received++;
 		io->counters.traffic.received_bytes += wc->byte_len;
 		trace_rv_recv(lane, IB_WC_SUCCESS, immed, wc->byte_len);
-		if (!rv_io_deliver(lane, immed, wc->byte_len))
+		if (!rv_inbox_take(lane, (struct rv_arrival) { immed, wc->byte_len }))
 			return;
+	} else if (wc->wc_flags & IB_WC_WITH_IMM && rv_inbox_is_extended(&lane->inbox)) {
+		rv_io_take_notice(lane, be32_to_cpu(wc->ex.imm_data));
 	} else {
 		io->counters.heartbeats_received++;
 		trace_rv_heartbeat(lane, false, IB_WC_SUCCESS);
@@ -329,18 +398,6 @@ static void rv_io_receive_done(struct ib_cq *cq, struct ib_wc *wc)
 	rv_io_post_receives(lane, io->receives_owed);
 	spin_unlock_bh(&io->lock);
 	io->receives_owed = 0;
-}
-
-/* Returns whether receives are parked.  If so, the last one will kick the lane. */
-bool rv_io_await_ring(struct rv_lane *lane)
-{
-	bool parked;
-
-	spin_lock_bh(&lane->io.lock);
-	parked = lane->io.nr_parked;
-	lane->io.awaits_ring = parked;
-	spin_unlock_bh(&lane->io.lock);
-	return parked;
 }
 
 /* Returns whether writes are in flight.  If so, the last one will kick the lane. */
@@ -361,13 +418,11 @@ static void rv_io_heartbeat_done(struct ib_cq *cq, struct ib_wc *wc)
 
 	trace_rv_heartbeat(lane, true, wc->status);
 	spin_lock_bh(&lane->io.lock);
-	lane->io.heartbeat_out = false;
-	if (wc->status == IB_WC_SUCCESS) {
+	if (wc->status == IB_WC_SUCCESS)
 		lane->io.counters.heartbeats_sent++;
-	} else {
+	else
 		lane->io.counters.heartbeats_failed++;
-		rv_io_break(lane);
-	}
+	rv_io_end_signal(lane, wc->status);
 	spin_unlock_bh(&lane->io.lock);
 }
 
@@ -386,13 +441,13 @@ void rv_io_heartbeat(struct rv_lane *lane)
 	spin_lock_bh(&io->lock);
 	/* Receives are counted without the lock; a stale sum costs one heartbeat. */
 	traffic = stats->posted + data_race(stats->traffic.received + stats->heartbeats_received);
-	if (io->live && !io->heartbeat_out && traffic == io->traffic_seen) {
+	if (io->live && !io->signal_out && traffic == io->traffic_seen) {
 		if (rv_try(ib_post_send(io->qp, &wr, NULL))) {
 			stats->heartbeats_refused++;
 			rv_io_break(lane);
 		} else {
 			stats->heartbeats_posted++;
-			io->heartbeat_out = true;
+			io->signal_out = true;
 		}
 	}
 	io->traffic_seen = traffic;
@@ -408,7 +463,7 @@ int rv_io_start(struct rv_lane *lane, struct ib_qp *qp)
 	spin_lock_bh(&io->lock);
 	io->qp = qp;
 	io->receives_owed = 0;
-	io->heartbeat_out = false;
+	io->signal_out = false;
 	WRITE_ONCE(io->live, true);
 	rv_io_post_receives(lane, RV_LANE_RECEIVES);
 	live = io->live;
@@ -430,6 +485,7 @@ void rv_io_open(struct rv_lane *lane)
 	/* The QP failed while the connection was being made. */
 	if (!io->live)
 		rv_lane_kick(lane, RV_KICK_COMPLETION);
+	rv_io_send_notice(lane);
 	spin_unlock_bh(&io->lock);
 }
 
@@ -440,10 +496,8 @@ void rv_io_stop(struct rv_lane *lane, bool for_good)
 
 	spin_lock_bh(&io->lock);
 	rv_io_close_gate(io);
-	if (for_good) {
+	if (for_good)
 		WRITE_ONCE(io->gate, RV_GATE_FAILED);
-		io->awaits_ring = false;
-	}
 	spin_unlock_bh(&io->lock);
 }
 
@@ -472,23 +526,24 @@ u32 rv_io_read_counters(struct rv_lane *lane, struct rv_io_counters *counters)
 	return nr_writes;
 }
 
-void rv_io_init(struct rv_lane *lane, u32 max_writes)
+/* Even after an error, this is undone by rv_io_destroy(). */
+int rv_io_init(struct rv_lane *lane, u32 max_writes)
 {
 	struct rv_io *io = &lane->io;
-	unsigned int i;
 
 	spin_lock_init(&io->lock);
 	io->max_writes = max_writes;
 	INIT_LIST_HEAD(&io->queued);
 	INIT_LIST_HEAD(&io->posted);
 	io->heartbeat_cqe.done = rv_io_heartbeat_done;
+	io->notice_cqe.done = rv_io_notice_done;
 	io->receive_cqe.done = rv_io_receive_done;
 
-	io->source.describe = rv_io_describe;
-	io->source.release = rv_io_unpark;
-	INIT_LIST_HEAD(&io->free_slots);
-	for (i = 0; i < RV_LANE_RECEIVES; i++) {
-		io->slots[i].source = &io->source;
-		list_add(&io->slots[i].node, &io->free_slots);
-	}
+	io->paused = bitmap_zalloc(rv_job_nr_indexes(lane->peer->job), GFP_KERNEL_ACCOUNT);
+	return io->paused ? 0 : -ENOMEM;
+}
+
+void rv_io_destroy(struct rv_lane *lane)
+{
+	bitmap_free(lane->io.paused);
 }

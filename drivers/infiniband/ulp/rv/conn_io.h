@@ -3,25 +3,25 @@
 #ifndef _RV_CONN_IO_H
 #define _RV_CONN_IO_H
 
-#include "event_ring.h"
+#include "conn_inbox.h"
 
 struct rv_lane;
 
 /*
  * Queue memory is what grows with a cluster, so the hardware queues are short.
  * Providers round a queue up to a power of two, and some keep one entry empty.
- * These numbers stay just below that, once an entry for the drain and one for a
- * heartbeat are added.  Further writes wait in a list, and further senders meet
- * RNR.
+ * This number and RV_LANE_RECEIVES stay just below that, once an entry for the
+ * drain and one for a heartbeat or a notice are added.  Further writes wait in a
+ * list, and further senders meet RNR.
  */
 #define RV_LANE_WRITES		61
-#define RV_LANE_RECEIVES	190
 #define RV_LANE_SEND_DEPTH	(RV_LANE_WRITES + 2)
 #define RV_LANE_RECV_DEPTH	(RV_LANE_RECEIVES + 1)
 
 /**
  * struct rv_write - one RDMA write with immediate
  * @node: in a list of the lane, from when the lane accepts it until it is done
+ * @lane: that lane, or NULL; it changes under the lane's io->lock
  * @cqe: leads from a completion back here
  * @wr: the work request
  * @sge: its source
@@ -36,6 +36,7 @@ struct rv_lane;
  */
 struct rv_write {
 	struct list_head node;
+	struct rv_lane *lane;
 	struct ib_cqe cqe;
 	struct ib_rdma_wr wr;
 	struct ib_sge sge;
@@ -72,6 +73,7 @@ enum rv_gate {
 	RV_GATE_OPEN,
 	RV_GATE_REPAIR,
 	RV_GATE_FAILED,			/* or closed */
+	RV_GATE_PAUSED,			/* only for a write: open, but not to its rank */
 };
 
 /* Those of receives belong to the CQ handler, and the others are under io->lock. */
@@ -94,37 +96,37 @@ struct rv_io {
 	u32 conn_count;			/* also changes under the lane's mutex */
 	bool live;			/* work requests may be posted to @qp */
 	bool lingering;			/* the last write is to close the lane */
-	bool awaits_ring;		/* the last parked receive is to kick the lane */
-	bool heartbeat_out;
+	bool signal_out;		/* a heartbeat or a notice is in the send queue */
 	struct ib_qp *qp;
 	u32 max_writes;			/* the lane's share of q_depth */
 	u32 nr_writes;			/* on the next two lists */
 	u32 nr_posted;
 	struct list_head queued;	/* waiting for room in the send queue */
 	struct list_head posted;
+	u32 nr_paused;
+	unsigned long *paused;		/* the remote ranks that take no writes for now */
 	u64 traffic_seen;		/* at the last heartbeat tick */
 	struct ib_cqe heartbeat_cqe;
+	struct ib_cqe notice_cqe;
 	struct ib_cqe receive_cqe;
 	u32 receives_owed;		/* used up and not yet replaced; the CQ handler's own */
 	struct rv_io_counters counters;
-
-	/* Receives whose events wait for a ring.  While there is one, the peer's memory stays. */
-	u32 nr_parked;
-	struct rv_event_source source;
-	struct list_head free_slots;
-	struct rv_parked slots[RV_LANE_RECEIVES];
 };
 
 /* For the lane itself */
-void rv_io_init(struct rv_lane *lane, u32 max_writes);
+int rv_io_init(struct rv_lane *lane, u32 max_writes);
+void rv_io_destroy(struct rv_lane *lane);
 int rv_io_start(struct rv_lane *lane, struct ib_qp *qp);
 void rv_io_open(struct rv_lane *lane);
 void rv_io_stop(struct rv_lane *lane, bool for_good);
 void rv_io_flush_writes(struct rv_lane *lane);
 bool rv_io_linger(struct rv_lane *lane);
-bool rv_io_await_ring(struct rv_lane *lane);
+void rv_io_serve_inbox(struct rv_lane *lane);
 void rv_io_heartbeat(struct rv_lane *lane);
 u32 rv_io_read_counters(struct rv_lane *lane, struct rv_io_counters *counters);
+
+/* For those who have posted */
+void rv_write_cancel(struct rv_write *write);
 
 /* For those who post and ask.  They have bottom halves off. */
 void rv_write_init(struct rv_write *write, u32 rank_id, void (*done)(struct rv_write *write));
@@ -137,6 +139,22 @@ enum rv_gate rv_io_read_gate(struct rv_lane *lane, u32 *conn_count);
 static inline enum rv_gate rv_io_gate(const struct rv_io *io)
 {
 	return READ_ONCE(io->gate);
+}
+
+static inline u32 rv_io_nr_paused(const struct rv_io *io)
+{
+	return READ_ONCE(io->nr_paused);
+}
+
+/* The writes that have succeeded.  It is constant from a drain until the gate opens. */
+static inline u64 rv_io_nr_sent(const struct rv_io *io)
+{
+	return io->counters.traffic.sent;
+}
+
+static inline bool rv_write_in_flight(const struct rv_write *write)
+{
+	return READ_ONCE(write->lane);
 }
 
 static inline void rv_write_set_source(struct rv_write *write, u64 addr, u32 length, u32 lkey,

@@ -26,9 +26,37 @@ static void rv_test_messages_have_the_agreed_bytes(struct kunit *test)
 	rv_wire_fill_req(&req, 3, "abc", 2, 0x01020304);
 	rv_wire_fill_rep(&rep);
 	rv_wire_fill_end(&end, RV_REJ_RESTARTING, true);
-	KUNIT_EXPECT_EQ(test, memcmp(&req, req_bytes, sizeof(req)), 0);
-	KUNIT_EXPECT_EQ(test, memcmp(&rep, rep_bytes, sizeof(rep)), 0);
+	KUNIT_EXPECT_EQ(test, memcmp(&req, req_bytes, sizeof(req_bytes)), 0);
+	KUNIT_EXPECT_EQ(test, memcmp(&rep, rep_bytes, sizeof(rep_bytes)), 0);
 	KUNIT_EXPECT_EQ(test, memcmp(&end, end_bytes, sizeof(end)), 0);
+	KUNIT_EXPECT_NULL(test, memchr_inv(&req.extension, 0, sizeof(req.extension)));
+	KUNIT_EXPECT_NULL(test, memchr_inv(&rep.extension, 0, sizeof(rep.extension)));
+}
+
+static void rv_test_extension_has_the_agreed_bytes(struct kunit *test)
+{
+	static const u8 bytes[36] =
+		"rvX1\0\0\0\0\2\1\0\0\0\0\0\0\3\0\0\0\0\0\0\0\4\0\0\0\0\0\0\0\5\0\0\0";
+	const struct rv_terms terms = { .birth = 0x102, .wanted_birth = 3, .sent = 4, .attempt = 5 };
+	u8 data[IB_CM_REP_PRIVATE_DATA_SIZE] = RV_HEADER_BYTES;
+	struct ib_cm_event event = { .event = IB_CM_REP_RECEIVED, .private_data = data };
+	struct rv_wire_extension extension;
+
+	rv_wire_extend(&extension, &terms);
+	KUNIT_EXPECT_EQ(test, memcmp(&extension, bytes, sizeof(bytes)), 0);
+
+	KUNIT_EXPECT_EQ(test, rv_wire_terms(&event).birth, 0);
+	memcpy(data + 16, bytes, sizeof(bytes));
+	KUNIT_EXPECT_EQ(test, rv_wire_terms(&event).birth, terms.birth);
+	KUNIT_EXPECT_EQ(test, rv_wire_terms(&event).sent, terms.sent);
+
+	event.event = IB_CM_REQ_RECEIVED;
+	KUNIT_EXPECT_EQ(test, rv_wire_terms(&event).birth, 0);
+	memcpy(data + 40, bytes, sizeof(bytes));
+	/* A later release may set flags. */
+	data[44] = 0xff;
+	KUNIT_EXPECT_EQ(test, rv_wire_terms(&event).wanted_birth, terms.wanted_birth);
+	KUNIT_EXPECT_EQ(test, rv_wire_terms(&event).attempt, terms.attempt);
 }
 
 static void rv_test_req_is_checked(struct kunit *test)
@@ -127,6 +155,7 @@ static void rv_test_dreq_tells_a_close_from_a_break(struct kunit *test)
 
 static struct kunit_case rv_wire_cases[] = {
 	KUNIT_CASE(rv_test_messages_have_the_agreed_bytes),
+	KUNIT_CASE(rv_test_extension_has_the_agreed_bytes),
 	KUNIT_CASE(rv_test_req_is_checked),
 	KUNIT_CASE(rv_test_rep_is_checked),
 	KUNIT_CASE(rv_test_rej_decides_on_a_retry),

@@ -11,8 +11,6 @@
 
 /* How long a first connection may take, if the job has no reconnect timeout. */
 #define RV_CONNECT_TIMEOUT_S	30
-/* How long the writes that a peer's last user leaves behind get to complete. */
-#define RV_LINGER_S		5
 
 static const struct rv_job_spec *rv_lane_spec(const struct rv_lane *lane)
 {
@@ -55,11 +53,14 @@ static enum rv_cause rv_lane_act(struct rv_lane *lane, enum rv_state next)
 		ret = rv_cm_send_req(lane, rv_lane_handle_cm_event);
 		break;
 	case RV_STATE_REP_SENT:
+		rv_inbox_settle(lane, &lane->cm.remote);
 		ret = rv_cm_accept(lane);
 		break;
 	case RV_STATE_UP:
-		if (lane->state == RV_STATE_REQ_SENT)
-			ret = rv_cm_confirm(lane);
+		if (lane->state != RV_STATE_REQ_SENT)
+			break;
+		rv_inbox_settle(lane, &lane->cm.remote);
+		ret = rv_cm_confirm(lane);
 		break;
 	default:
 		break;
@@ -214,6 +215,9 @@ static void rv_lane_handle_kick(struct rv_lane *lane, enum rv_kick kick)
 	case RV_KICK_COMPLETION:
 		rv_lane_qp_failed(lane, RV_CAUSE_COMPLETION);
 		break;
+	case RV_KICK_ABANDON:
+		rv_lane_qp_failed(lane, RV_CAUSE_ABANDONED);
+		break;
 	case RV_KICK_RECONNECT:
 		if (lane->state == RV_STATE_UP)
 			rv_lane_break(lane, RV_CAUSE_ADMIN, true);
@@ -228,6 +232,11 @@ static void rv_lane_handle_kick(struct rv_lane *lane, enum rv_kick kick)
 	case RV_KICK_TRAFFIC:
 		if (lane->state == RV_STATE_REP_SENT)
 			rv_cm_saw_traffic(lane);
+		break;
+	case RV_KICK_INBOX:
+		/* In the other states the inbox is, or is about to be, emptied. */
+		if (lane->state == RV_STATE_UP || lane->state == RV_STATE_REP_SENT)
+			rv_io_serve_inbox(lane);
 		break;
 	default:
 		break;
@@ -254,27 +263,25 @@ static void rv_lane_teardown(struct rv_lane *lane, bool for_good)
 	rv_cm_destroy_ids(&ids);
 	rv_qp_destroy(&qp);
 	/* A CQ that was not drained may complete writes until it is freed. */
-	if (for_good || !rv_qp_cq_is_broken(&lane->qp))
+	if (for_good || !rv_qp_cq_is_broken(&lane->qp)) {
 		rv_io_flush_writes(lane);
+		rv_inbox_empty(lane);
+	}
 
 	mutex_lock(&lane->mutex);
 	/* These were about the connection that is gone. */
 	clear_bit(RV_KICK_QP_EVENT, &lane->kicks);
 	clear_bit(RV_KICK_COMPLETION, &lane->kicks);
+	clear_bit(RV_KICK_ABANDON, &lane->kicks);
 	clear_bit(RV_KICK_RESOLVED, &lane->kicks);
 	clear_bit(RV_KICK_TRAFFIC, &lane->kicks);
 }
 
-/*
- * Leaves DRAIN, but only once the events of the old QP are all in their rings.
- * When a write fails, its sender waits for the new connection, asks the receiver
- * whether the write is in its ring, and repeats it if not.  An event that was
- * still parked would so turn into a duplicate.
- */
+/* Leaves DRAIN, unless the inbox is to kick the lane first. */
 static void rv_lane_restart(struct rv_lane *lane)
 {
 	if (lane->state != RV_STATE_DRAIN || rv_qp_cq_is_broken(&lane->qp) ||
-	    rv_io_await_ring(lane))
+	    rv_inbox_delays_repair(lane))
 		return;
 
 	rv_lane_apply(lane, lane->peer->server ? RV_ON_RELISTEN : RV_ON_REDIAL, RV_CAUSE_NONE);
@@ -350,14 +357,25 @@ static bool rv_lane_rej_allows_retry(const struct rv_lane *lane, const struct ib
 	return rv_wire_rej_allows_retry(event, !lane->io.conn_count);
 }
 
+/* Whether @terms come from another peer than the one that this side has been connected to. */
+static bool rv_lane_is_stranger(const struct rv_lane *lane, const struct rv_terms *terms)
+{
+	u64 known = rv_peer_remote_birth(lane->peer);
+
+	return known && terms->birth != known;
+}
+
 /* Returns false if the event does not fit the lane's state. */
 static bool rv_lane_cm_input(struct rv_lane *lane, const struct ib_cm_event *event)
 {
 	switch (event->event) {
 	case IB_CM_REP_RECEIVED:
-		if (rv_wire_rep_valid(event))
+		if (!rv_wire_rep_valid(event))
+			rv_lane_break(lane, RV_CAUSE_BAD_REP, false);
+		else if (rv_lane_is_stranger(lane, &lane->cm.remote))
+			rv_lane_break(lane, RV_CAUSE_PEER_CLOSED, false);
+		else
 			return rv_lane_apply(lane, RV_ON_REP, RV_CAUSE_NONE);
-		rv_lane_break(lane, RV_CAUSE_BAD_REP, false);
 		break;
 	case IB_CM_RTU_RECEIVED:
 	case IB_CM_USER_ESTABLISHED:
@@ -392,8 +410,34 @@ int rv_lane_handle_cm_event(struct ib_cm_id *cm_id, const struct ib_cm_event *ev
 	return 0;
 }
 
-static enum rv_wire_rej rv_lane_judge_req(const struct rv_lane *lane,
-					  const struct ib_cm_event *event)
+/*
+ * A job that is started again with the same key must not connect to what is left
+ * of the one before.  The new client is refused as if no server were there yet,
+ * so it tries again.  Its REQ also proves that the old client has closed, which
+ * the DREQ may be yet to tell.
+ */
+static bool rv_lane_is_other_run(struct rv_lane *lane, const struct rv_terms *terms)
+{
+	if (terms->wanted_birth && terms->wanted_birth != lane->peer->birth)
+		return true;
+	if (!terms->birth || !rv_lane_is_stranger(lane, terms))
+		return false;
+	if (terms->birth > rv_peer_remote_birth(lane->peer))
+		rv_lane_break(lane, RV_CAUSE_PEER_CLOSED, false);
+	return true;
+}
+
+/* A REQ that a later one has overtaken counts too few writes, and so would cost events. */
+static bool rv_lane_is_overtaken(const struct rv_lane *lane, const struct rv_terms *terms)
+{
+	const struct rv_terms *latest = &lane->cm.remote;
+
+	return terms->birth && terms->birth == latest->birth &&
+	       (s32)(terms->attempt - latest->attempt) <= 0;
+}
+
+static enum rv_wire_rej rv_lane_judge_req(struct rv_lane *lane, const struct ib_cm_event *event,
+					  const struct rv_terms *terms)
 {
 	const struct rv_peer_spec *peer = lane->peer;
 
@@ -402,13 +446,17 @@ static enum rv_wire_rej rv_lane_judge_req(const struct rv_lane *lane,
 		return RV_REJ_NO_MATCH;
 	if (!peer->server)
 		return RV_REJ_NOT_SERVER;
+	if (rv_lane_is_other_run(lane, terms))
+		return RV_REJ_NO_MATCH;
 	if (!rv_path_accepts(event->param.req_rcvd.primary_path, &peer->ah, rv_peer_path(peer)))
 		return RV_REJ_PATH_DIFFERS;
 	if (lane->state == RV_STATE_FAILED)
 		return RV_REJ_FAILED;
+	if (rv_lane_is_stranger(lane, terms))
+		return RV_REJ_NO_MATCH;
 	if (!rv_lane_may_retry(lane))
 		return RV_REJ_LOCAL_ERROR;
-	if (rv_cm_has_offer(&lane->cm))
+	if (rv_cm_has_offer(&lane->cm) || rv_lane_is_overtaken(lane, terms))
 		return RV_REJ_DRAINING;
 	return RV_REJ_NONE;
 }
@@ -420,12 +468,13 @@ static enum rv_wire_rej rv_lane_judge_req(const struct rv_lane *lane,
 enum rv_wire_rej rv_lane_handle_req(struct rv_lane *lane, struct ib_cm_id *cm_id,
 				    const struct ib_cm_event *event)
 {
+	struct rv_terms terms = rv_cm_read_terms(lane, event);
 	enum rv_wire_rej reason;
 
 	guard(mutex)(&lane->mutex);
 	trace_rv_cm_event(lane, cm_id, event);
-	reason = rv_lane_judge_req(lane, event);
-	rv_cm_note_req(lane, cm_id, reason == RV_REJ_NONE);
+	reason = rv_lane_judge_req(lane, event, &terms);
+	rv_cm_note_req(lane, cm_id, reason == RV_REJ_NONE ? &terms : NULL);
 	if (reason == RV_REJ_NONE)
 		rv_lane_apply(lane, RV_ON_REQ,
 			      lane->state == RV_STATE_LISTEN ? RV_CAUSE_NONE : RV_CAUSE_NEW_REQ);
@@ -447,6 +496,8 @@ void rv_lane_read_report(struct rv_lane *lane, struct rv_lane_report *report)
 	report->gate = rv_io_gate(&lane->io);
 	report->conn_count = lane->io.conn_count;
 	report->qpn = lane->qp.ibqp ? lane->qp.qpn : 0;
+	report->nr_paused = rv_io_nr_paused(&lane->io);
+	report->nr_held = rv_inbox_nr_held(&lane->inbox);
 	report->cm = lane->cm.counters;
 	report->times = lane->timing.times;
 	report->nr_writes = rv_io_read_counters(lane, &report->io);
@@ -469,25 +520,29 @@ int rv_lane_init(struct rv_lane *lane, struct rv_peer_spec *peer, u8 index,
 	INIT_WORK(&lane->work, rv_lane_work);
 	INIT_DELAYED_WORK(&lane->tick, rv_lane_tick);
 	INIT_DELAYED_WORK(&lane->timeout, rv_lane_timeout);
-	rv_io_init(lane, q_depth / peer->nr_lanes + (index < q_depth % peer->nr_lanes));
+	rv_qp_init(&lane->qp);
 
 	ret = rv_cgroup_charge(&lane->cgroup, ibdev, RDMACG_RESOURCE_HCA_OBJECT);
 	if (ret)
 		return ret;
-	if (rv_qp_create_cq(lane) || rv_qp_create(lane)) {
+	ret = rv_inbox_init(lane) ?:
+	      rv_io_init(lane, q_depth / peer->nr_lanes + (index < q_depth % peer->nr_lanes));
+	if (!ret && (rv_qp_create_cq(lane) || rv_qp_create(lane)))
+		ret = rv_refuse(-ENOMEM, NO_QP);
+	if (ret)
 		rv_lane_destroy(lane);
-		return rv_refuse(-ENOMEM, NO_QP);
-	}
-	return 0;
+	return ret;
 }
 
 /* For a lane that has finished, or that nobody else has ever seen. */
 void rv_lane_destroy(struct rv_lane *lane)
 {
 	rv_qp_destroy(&lane->qp);
+	rv_inbox_destroy(lane);
 	cancel_delayed_work_sync(&lane->tick);
 	cancel_delayed_work_sync(&lane->timeout);
 	cancel_work_sync(&lane->work);
+	rv_io_destroy(lane);
 	rv_cgroup_uncharge(lane->cgroup, lane->peer->job->gid.ibdev,
 			   RDMACG_RESOURCE_HCA_OBJECT);
 }

@@ -2,7 +2,7 @@
 /*
  * A lane: one RC connection to a peer, which is made again whenever it breaks.
  *
- * Each of its five parts has a file that alone changes that part.  conn_lane.c
+ * Each of its six parts has a file that alone changes that part.  conn_lane.c
  * drives them, and owns the rest.
  */
 #ifndef _RV_CONN_LANE_H
@@ -19,11 +19,16 @@
 #include "conn_route.h"
 #include "conn_timing.h"
 
+/* How long the writes that a rank, or the last user of a peer, leaves behind may stand still. */
+#define RV_LINGER_S 5
+
 /**
  * struct rv_peer_spec - what the lanes know of their peer; they only read it
  * @job: the job.  It is gone some time after the last lane has closed.
  * @handle: the peer's name in user space
  * @job_id: the job's ID, which outlasts @job
+ * @birth: when it was made, for &struct rv_terms; 0 if it does not offer the extension
+ * @remote_birth: the same of the peer at the other side, once a lane has been up
  * @nr_lanes: how many lanes the peer has
  * @server: this side waits for the other to connect
  * @has_path: @path is set; read it through rv_peer_path()
@@ -37,6 +42,8 @@ struct rv_peer_spec {
 	struct rv_job *job;
 	u64 handle;
 	u32 job_id;
+	u64 birth;
+	atomic64_t remote_birth;
 	u8 nr_lanes;
 	bool server;
 	bool has_path;
@@ -68,10 +75,12 @@ enum rv_kick {
 	RV_KICK_CQ_EVENT,
 	RV_KICK_QP_EVENT,
 	RV_KICK_COMPLETION,		/* a work request has failed */
+	RV_KICK_ABANDON,		/* a rank that has gone needs its writes flushed */
 	RV_KICK_RECONNECT,		/* the administrator wants a repair */
 	RV_KICK_CONNECT,		/* a client has its path */
 	RV_KICK_RESOLVED,
 	RV_KICK_TRAFFIC,		/* data has arrived before the RTU */
+	RV_KICK_INBOX,			/* it has held arrivals, or notices to send */
 	RV_KICK_TEARDOWN,		/* the state may call for destroying something */
 	RV_NR_KICKS
 };
@@ -86,7 +95,7 @@ enum rv_kick {
  * @work: handles kicks, and alone destroys things
  * @tick: the next heartbeat, or the end of the backoff
  * @timeout: watches @deadline
- * @mutex: protects all that follows, except @io
+ * @mutex: protects all that follows, except the last two
  * @state: see conn_state.h
  * @released: the peer has no users left
  * @finished: it is closed, and has nothing left to destroy
@@ -97,6 +106,7 @@ enum rv_kick {
  * @route: its part in conn_route.c
  * @qp: its part in conn_qp.c
  * @io: its part in conn_io.c, which has a lock of its own
+ * @inbox: its part in conn_inbox.c, likewise
  */
 struct rv_lane {
 	struct rv_peer_spec *peer;
@@ -121,6 +131,7 @@ struct rv_lane {
 	struct rv_qp qp;
 
 	struct rv_io io;
+	struct rv_inbox inbox;
 };
 
 /**
@@ -131,6 +142,8 @@ struct rv_lane {
  * @conn_count: how often it has come up
  * @qpn: the number of its QP, or 0 while it has none
  * @nr_writes: its writes in flight
+ * @nr_paused: the remote ranks for which it accepts no writes
+ * @nr_held: the arrivals that hold it up
  * @cm: its CM messages
  * @times: its attempts to connect, and their duration
  * @io: its traffic
@@ -142,6 +155,8 @@ struct rv_lane_report {
 	u32 conn_count;
 	u32 qpn;
 	u32 nr_writes;
+	u32 nr_paused;
+	u32 nr_held;
 	struct rv_cm_counters cm;
 	struct rv_lane_times times;
 	struct rv_io_counters io;
@@ -160,6 +175,12 @@ static inline void rv_lane_kick(struct rv_lane *lane, enum rv_kick kick)
 {
 	set_bit(kick, &lane->kicks);
 	queue_work(rv_wq, &lane->work);
+}
+
+/* 0 until a lane has been up with a peer that has the extension. */
+static inline u64 rv_peer_remote_birth(const struct rv_peer_spec *peer)
+{
+	return atomic64_read(&peer->remote_birth);
 }
 
 /* NULL until a rank has supplied one. */

@@ -17,6 +17,9 @@
 /* Bounds the bitmaps of peers that each rank has. */
 #define RV_PEERS_LIMIT 1048576U
 
+/* What a provider allocates for a lane's QP and CQ.  It is measured on rxe, and rounded up. */
+#define RV_LANE_QUEUE_BYTES (96 * SZ_1K)
+
 static const struct rhashtable_params rv_peer_hash_params = {
 	.key_offset = offsetof(struct rv_peer, spec.address),
 	.key_len = sizeof(struct rv_address),
@@ -53,12 +56,31 @@ static void rv_peer_kick(struct rv_peer *peer, enum rv_kick kick)
 		rv_lane_kick(&peer->lanes[i], kick);
 }
 
+static int rv_peer_charge(struct rv_job *job, struct rv_budget *budget)
+{
+	int ret = rv_account_add_lanes(job->account, job->spec.nr_lanes);
+
+	if (ret)
+		return ret;
+	ret = rv_budget_charge(budget, job->spec.nr_lanes * RV_LANE_QUEUE_BYTES);
+	if (ret)
+		rv_account_remove_lanes(job->account, job->spec.nr_lanes);
+	return ret;
+}
+
+static void rv_peer_uncharge(struct rv_job *job, struct rv_budget *budget)
+{
+	rv_budget_uncharge(budget, job->spec.nr_lanes * RV_LANE_QUEUE_BYTES);
+	rv_account_remove_lanes(job->account, job->spec.nr_lanes);
+}
+
 /* Only the first @nr_lanes lanes have been set up. */
 static void rv_peer_destroy(struct rv_peer *peer, unsigned int nr_lanes)
 {
 	while (nr_lanes--)
 		rv_lane_destroy(&peer->lanes[nr_lanes]);
-	rv_account_remove_lanes(peer->spec.job->account, peer->spec.nr_lanes);
+	rv_peer_uncharge(peer->spec.job, peer->budget);
+	rv_budget_put(peer->budget);
 	rv_peer_put(peer);
 }
 
@@ -82,13 +104,18 @@ static void rv_peer_put_pending(struct rv_peer *peer)
 		queue_work(rv_wq, &peer->finish);
 }
 
-static enum rv_peer_status rv_peer_read_status(const struct rv_peer *peer)
+/* A bit for each gate that one of its lanes has. */
+static unsigned int rv_peer_gates(const struct rv_peer *peer)
 {
 	unsigned int gates = 0, i;
 
 	for (i = 0; i < peer->spec.nr_lanes; i++)
 		gates |= BIT(rv_io_gate(&peer->lanes[i].io));
+	return gates;
+}
 
+static enum rv_peer_status rv_peer_status_of(unsigned int gates)
+{
 	if (gates & BIT(RV_GATE_FAILED))
 		return RV_PEER_FAILED;
 	if (gates & BIT(RV_GATE_NEW))
@@ -117,10 +144,17 @@ static void rv_peer_gate_changed(struct rv_lane *lane, enum rv_cause cause)
 	struct rv_peer_table *table = rv_peer_table_of(peer);
 	enum rv_peer_status old, status;
 	struct rv_watcher *watcher;
+	unsigned int gates;
+
+	if (lane->state == RV_STATE_UP)
+		atomic64_cmpxchg(&peer->spec.remote_birth, 0, lane->cm.remote.birth);
 
 	spin_lock(&table->status_lock);
+	gates = rv_peer_gates(peer);
+	if (gates == BIT(RV_GATE_FAILED) || cause == RV_CAUSE_PEER_CLOSED)
+		WRITE_ONCE(peer->ended, true);
 	old = peer->status;
-	status = rv_peer_read_status(peer);
+	status = rv_peer_status_of(gates);
 	if (status != old) {
 		WRITE_ONCE(peer->status, status);
 		list_for_each_entry(watcher, &table->watchers, node)
@@ -208,30 +242,45 @@ static int rv_peer_publish(struct rv_peer_table *table, struct rv_peer *peer)
 	return 0;
 }
 
+/* The time of day orders peers across a reboot too.  Within one boot, births only rise. */
+static u64 rv_peer_new_birth(void)
+{
+	static atomic64_t latest;
+	s64 before = atomic64_read(&latest), birth;
+
+	do
+		birth = max_t(s64, before + 1, ktime_get_real_ns());
+	while (!atomic64_try_cmpxchg(&latest, &before, birth));
+	return birth;
+}
+
 static struct rv_peer *rv_peer_create(struct rv_peer_table *table,
-				      const struct ib_uverbs_ah_attr *ah, u32 rem_addr, bool server)
+				      const struct ib_uverbs_ah_attr *ah, u32 rem_addr, bool server,
+				      struct rv_budget *budget)
 {
 	struct rv_job *job = table->job;
 	u8 nr_lanes = job->spec.nr_lanes, ready;
 	struct rv_peer *peer;
 	int ret;
 
-	ret = rv_account_add_lanes(job->account, nr_lanes);
+	ret = rv_peer_charge(job, budget);
 	if (ret)
 		return ERR_PTR(ret);
 	peer = kvzalloc(struct_size(peer, lanes, nr_lanes), GFP_KERNEL_ACCOUNT);
 	if (!peer) {
-		rv_account_remove_lanes(job->account, nr_lanes);
+		rv_peer_uncharge(job, budget);
 		return ERR_PTR(-ENOMEM);
 	}
 	peer->spec.job = job;
 	peer->spec.job_id = job->id;
+	peer->spec.birth = READ_ONCE(rv_params.extend_wire) ? rv_peer_new_birth() : 0;
 	peer->spec.nr_lanes = nr_lanes;
 	peer->spec.server = server;
 	peer->spec.rem_addr = rem_addr;
 	peer->spec.ah = *ah;
 	rv_address_from_ah(&peer->spec.address, ah);
 	rv_peer_set_name(&peer->spec);
+	peer->budget = rv_budget_get(budget);
 	peer->users = 1;
 	atomic_set(&peer->pending, nr_lanes + 1);
 	INIT_WORK(&peer->finish, rv_peer_finish);
@@ -252,9 +301,12 @@ err:
 	return ERR_PTR(ret);
 }
 
-/* Finds or creates a peer, with one more user.  @held is the bitmap of the caller's peers. */
+/*
+ * Finds or creates a peer, with one more user.  @held is the bitmap of the caller's
+ * peers, and @budget pays for a new one.
+ */
 struct rv_peer *rv_peer_join(struct rv_peer_table *table, const struct ib_uverbs_ah_attr *ah,
-			     u32 rem_addr, const unsigned long *held)
+			     u32 rem_addr, const unsigned long *held, struct rv_budget *budget)
 {
 	const struct rv_job *job = table->job;
 	struct rv_address address;
@@ -271,10 +323,15 @@ struct rv_peer *rv_peer_join(struct rv_peer_table *table, const struct ib_uverbs
 		return ERR_PTR(rv_refuse(-ENXIO, DEVICE_REMOVED));
 
 	peer = rhashtable_lookup_fast(&table->by_address, &address, rv_peer_hash_params);
-	if (!peer)
-		return rv_peer_create(table, ah, rem_addr, order < 0);
-	if (test_bit(rv_handle_index(peer->spec.handle), held))
+	if (peer && test_bit(rv_handle_index(peer->spec.handle), held))
 		return ERR_PTR(rv_refuse(-EBUSY, ALREADY_HELD));
+	/* The ranks of an earlier run may be slow to leave.  They keep theirs. */
+	if (peer && READ_ONCE(peer->ended)) {
+		rhashtable_remove_fast(&table->by_address, &peer->hash_node, rv_peer_hash_params);
+		peer = NULL;
+	}
+	if (!peer)
+		return rv_peer_create(table, ah, rem_addr, order < 0, budget);
 	if (peer->spec.rem_addr != rem_addr || !rv_ah_equal(&peer->spec.ah, ah))
 		return ERR_PTR(rv_refuse(-EEXIST, PEER_DIFFERS));
 	peer->users++;
@@ -289,6 +346,7 @@ void rv_peer_leave(struct rv_peer *peer)
 	guard(mutex)(&table->mutex);
 	if (--peer->users)
 		return;
+	/* This finds nothing if the peer has a successor. */
 	rhashtable_remove_fast(&table->by_address, &peer->hash_node, rv_peer_hash_params);
 	xa_erase(&table->by_index, rv_handle_index(peer->spec.handle));
 	rv_peer_kick(peer, RV_KICK_RELEASE);
@@ -367,6 +425,8 @@ int rv_peer_refuse_write(struct rv_lane *last, unsigned int gates)
 
 	if (gates & BIT(RV_GATE_FAILED))
 		return rv_refuse(-EIO, PEER_FAILED);
+	if (gates & BIT(RV_GATE_PAUSED))
+		return rv_refuse(-ENOMEM, RECEIVER_BEHIND);
 	if (gates & BIT(RV_GATE_OPEN))
 		return rv_refuse(-ENOMEM, QUEUES_FULL);
 	if (gates & BIT(RV_GATE_REPAIR))

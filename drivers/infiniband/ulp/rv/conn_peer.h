@@ -19,12 +19,14 @@ enum rv_peer_status {
  * @spec: what its lanes know of it; constant, but for the path
  * @rotor: the lane that gets the next write
  * @status: sums up the gates of its lanes; under the table's status_lock
+ * @ended: it will never carry a write again; likewise
+ * @budget: is charged for its queues
  * @users: the ranks that hold it; this and the next two are under the table's mutex
- * @hash_node: in the table's hash, while it has users
+ * @hash_node: in the table's hash, while it has users and no successor
  * @node: in the table's list, until its lanes have closed
  * @pending: its open lanes, plus one while it has users.  Zero queues @finish.
  * @finish: destroys the lanes and lets the job go
- * @refs: keeps only the memory, for REQ handlers and parked receives
+ * @refs: keeps only the memory, for REQ handlers and events in backlogs
  * @rcu: frees it after lookups by address are done
  * @lanes: the lanes
  */
@@ -32,6 +34,8 @@ struct rv_peer {
 	struct rv_peer_spec spec;
 	u8 rotor;
 	enum rv_peer_status status;
+	bool ended;
+	struct rv_budget *budget;
 
 	unsigned int users;
 	struct rhash_head hash_node;
@@ -62,7 +66,7 @@ struct rv_watcher {
  * @listen_handler: the CM handler for @listener
  * @mutex: protects the next six; lookups in the first two use RCU
  * @by_index: the peers that have users, by the index of their handle
- * @by_address: the same, by &struct rv_address
+ * @by_address: the latest of those for each &struct rv_address
  * @all: those, and the ones that are closing
  * @generation: for rv_new_handle()
  * @listener: made for the first peer to which this side is the server
@@ -100,7 +104,7 @@ void rv_peer_table_add_watcher(struct rv_peer_table *table, struct rv_watcher *w
 void rv_peer_table_remove_watcher(struct rv_peer_table *table, struct rv_watcher *watcher);
 
 struct rv_peer *rv_peer_join(struct rv_peer_table *table, const struct ib_uverbs_ah_attr *ah,
-			     u32 rem_addr, const unsigned long *held);
+			     u32 rem_addr, const unsigned long *held, struct rv_budget *budget);
 void rv_peer_leave(struct rv_peer *peer);
 int rv_peer_connect(struct rv_peer *peer, const struct ib_user_path_rec *path);
 int rv_peer_was_connected(const struct rv_peer *peer);

@@ -1,14 +1,39 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-3-Clause
-/* Creating a lane's CQ and QPs, and bringing a QP to RTS. */
+/* Creating a lane's CQ and QPs, bringing a QP to RTS, and draining it. */
 #include <linux/cred.h>
 
 #include "base_fault.h"
 #include "conn_lane.h"
 
+/* An adapter that has died can accept requests and never complete them. */
+#define RV_DRAIN_TIMEOUT (30 * HZ)
+
+static void rv_qp_drain_done(struct ib_cq *cq, struct ib_wc *wc)
+{
+	struct rv_drain *drain = container_of(wc->wr_cqe, struct rv_drain, cqe);
+
+	if (atomic_dec_and_test(&drain->left))
+		complete(&drain->done);
+}
+
+/* @qp is zeroed memory. */
+void rv_qp_init(struct rv_qp *qp)
+{
+	qp->drain.cqe.done = rv_qp_drain_done;
+	init_completion(&qp->drain.done);
+}
+
+/* This also ends the present drain, and every later one. */
+void rv_qp_mark_cq_broken(struct rv_qp *qp)
+{
+	WRITE_ONCE(qp->cq_broken, true);
+	complete_all(&qp->drain.done);
+}
+
 /* Completions may be missing from now on, so the lane cannot be repaired. */
 static void rv_qp_give_up_cq(struct rv_lane *lane)
 {
-	WRITE_ONCE(lane->qp.cq_broken, true);
+	rv_qp_mark_cq_broken(&lane->qp);
 	rv_lane_kick(lane, RV_KICK_CQ_EVENT);
 }
 
@@ -143,6 +168,24 @@ void rv_qp_take(struct rv_lane *lane, bool with_cq, struct rv_qp *old)
 		swap(old->cq, lane->qp.cq);
 }
 
+/*
+ * Returns whether all completions of @ibqp, which is in error, have been handled.
+ * If not, some may come for as long as the CQ exists.
+ *
+ * ib_drain_qp() works in the same way.  But it would wait for ever if the CQ broke
+ * meanwhile, and does not tell when it has drained nothing.
+ */
+bool rv_qp_await_flush(struct rv_qp *qp, struct ib_qp *ibqp, unsigned long timeout)
+{
+	struct ib_rdma_wr send = { .wr.wr_cqe = &qp->drain.cqe, .wr.opcode = IB_WR_RDMA_WRITE };
+	struct ib_recv_wr receive = { .wr_cqe = &qp->drain.cqe };
+
+	send.wr.send_flags = IB_SEND_SIGNALED;
+	atomic_set(&qp->drain.left, 2);
+	return !ib_post_send(ibqp, &send.wr, NULL) && !ib_post_recv(ibqp, &receive, NULL) &&
+	       wait_for_completion_timeout(&qp->drain.done, timeout) && !rv_qp_cq_is_broken(qp);
+}
+
 /* Afterwards, either every completion of the old QP has been handled or the CQ is broken. */
 void rv_qp_drain(struct rv_lane *lane, const struct rv_qp *old)
 {
@@ -150,14 +193,10 @@ void rv_qp_drain(struct rv_lane *lane, const struct rv_qp *old)
 
 	if (!old->used || rv_qp_cq_is_broken(&lane->qp))
 		return;
-	/*
-	 * An adapter that is being reset refuses this.  ib_drain_qp() would make
-	 * the same call, but would not report that it had drained nothing.
-	 */
-	if (ib_modify_qp(old->ibqp, &attr, IB_QP_STATE))
+	/* An adapter that is being reset refuses this. */
+	if (ib_modify_qp(old->ibqp, &attr, IB_QP_STATE) ||
+	    !rv_qp_await_flush(&lane->qp, old->ibqp, RV_DRAIN_TIMEOUT))
 		rv_qp_give_up_cq(lane);
-	else
-		ib_drain_qp(old->ibqp);
 }
 
 void rv_qp_destroy(const struct rv_qp *old)

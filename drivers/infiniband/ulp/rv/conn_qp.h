@@ -11,20 +11,31 @@ struct rv_lane;
 #define RV_MAX_RETRY_COUNT	6
 #define RV_RNR_RETRY_FOR_EVER	7
 
-/* Under the lane's mutex, but for @cq_broken */
+/* The last work request of each queue of a QP that is being drained. */
+struct rv_drain {
+	struct ib_cqe cqe;
+	atomic_t left;
+	struct completion done;		/* also if the CQ breaks */
+};
+
+/* Under the lane's mutex, but for the last two */
 struct rv_qp {
 	struct ib_cq *cq;		/* serves all QPs that the lane will have */
 	struct ib_qp *ibqp;
 	u32 qpn;			/* of the latest QP, even after it is gone */
 	bool used;			/* @ibqp has left RESET, and so needs a drain */
 	bool cq_broken;			/* completions may be missing; never cleared */
+	struct rv_drain drain;
 };
 
+void rv_qp_init(struct rv_qp *qp);
 int rv_qp_create_cq(struct rv_lane *lane);
 int rv_qp_create(struct rv_lane *lane);
 int rv_qp_connect(struct rv_lane *lane, struct ib_cm_id *cm_id, const u32 *rq_psn);
 
 void rv_qp_take(struct rv_lane *lane, bool with_cq, struct rv_qp *old);
+void rv_qp_mark_cq_broken(struct rv_qp *qp);
+bool rv_qp_await_flush(struct rv_qp *qp, struct ib_qp *ibqp, unsigned long timeout);
 void rv_qp_drain(struct rv_lane *lane, const struct rv_qp *old);
 void rv_qp_destroy(const struct rv_qp *old);
 

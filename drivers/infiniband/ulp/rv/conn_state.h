@@ -10,8 +10,8 @@
 /*
  * A client goes from IDLE, where it has no path yet, through RESOLVE and REQ_SENT
  * to UP.  A server goes from LISTEN through REP_SENT to UP.  After a break either
- * stays in DRAIN until all events of the old QP are in their rings.  Then a server
- * listens again, and a client waits in BACKOFF before its next attempt.
+ * stays in DRAIN until the old QP has no events left that could become duplicates.
+ * Then a server listens again, and a client waits in BACKOFF before its next attempt.
  *
  * FAILED is for good, but the peer still has users.  CLOSED is the end.  NONE is
  * no state: rv_state_next() returns it for an input that does not apply.
@@ -63,7 +63,8 @@
 	RV_CAUSE(12, DEADLINE), \
 	RV_CAUSE(13, ADMIN), \
 	RV_CAUSE(14, RELEASED), \
-	RV_CAUSE(15, DEVICE_REMOVED))
+	RV_CAUSE(15, DEVICE_REMOVED), \
+	RV_CAUSE(16, ABANDONED))
 
 /* The lists above make the enums here, and the tables of names in conn_trace.h. */
 #define RV_STATE(number, name) RV_LIST(RV_STATE_##name = (number))

@@ -4,8 +4,8 @@
 
 #include "conn_wire.h"
 
-static_assert(sizeof(struct rv_wire_req) == 40);
-static_assert(sizeof(struct rv_wire_rep) == 16);
+static_assert(offsetof(struct rv_wire_req, extension) == 40);
+static_assert(offsetof(struct rv_wire_rep, extension) == 16);
 static_assert(sizeof(struct rv_wire_end) == 24);
 static_assert(sizeof(struct rv_wire_req) <= IB_CM_REQ_PRIVATE_DATA_SIZE);
 
@@ -28,6 +28,17 @@ void rv_wire_fill_req(struct rv_wire_req *req, u8 lane, const u8 *key, u8 key_le
 void rv_wire_fill_rep(struct rv_wire_rep *rep)
 {
 	*rep = (struct rv_wire_rep) { .header = rv_wire_header };
+}
+
+void rv_wire_extend(struct rv_wire_extension *extension, const struct rv_terms *terms)
+{
+	*extension = (struct rv_wire_extension) {
+		.magic = cpu_to_le32(RV_WIRE_EXTENSION_MAGIC),
+		.birth = cpu_to_le64(terms->birth),
+		.wanted_birth = cpu_to_le64(terms->wanted_birth),
+		.sent = cpu_to_le64(terms->sent),
+		.attempt = cpu_to_le32(terms->attempt),
+	};
 }
 
 void rv_wire_fill_end(struct rv_wire_end *end, u32 reason, bool recoverable)
@@ -59,6 +70,24 @@ bool rv_wire_req_valid(const struct ib_cm_event *event)
 bool rv_wire_rep_valid(const struct ib_cm_event *event)
 {
 	return rv_wire_is_ours(event) && !event->param.rep_rcvd.srq;
+}
+
+/* The terms of a REQ or a REP that is valid. */
+struct rv_terms rv_wire_terms(const struct ib_cm_event *event)
+{
+	const struct rv_wire_req *req = event->private_data;
+	const struct rv_wire_rep *rep = event->private_data;
+	const struct rv_wire_extension *extension =
+		event->event == IB_CM_REQ_RECEIVED ? &req->extension : &rep->extension;
+
+	if (extension->magic != cpu_to_le32(RV_WIRE_EXTENSION_MAGIC) || !extension->birth)
+		return (struct rv_terms) {};
+	return (struct rv_terms) {
+		.birth = le64_to_cpu(extension->birth),
+		.wanted_birth = le64_to_cpu(extension->wanted_birth),
+		.sent = le64_to_cpu(extension->sent),
+		.attempt = le32_to_cpu(extension->attempt),
+	};
 }
 
 /*

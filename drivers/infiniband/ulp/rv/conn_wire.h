@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-3-Clause */
-/* The private data of CM messages, as all implementations of rv send it. */
+/* The private data of CM messages, with our extension. */
 #ifndef _RV_CONN_WIRE_H
 #define _RV_CONN_WIRE_H
 
@@ -14,6 +14,22 @@ struct rv_wire_header {
 	__le32 version;
 } __packed;
 
+#define RV_WIRE_EXTENSION_MAGIC	0x31587672	/* "rvX1" */
+
+/*
+ * This follows a REQ or a REP, where other implementations read nothing and send
+ * zeroes.  &struct rv_terms explains the members.  No flag is defined yet: a sender
+ * clears them, and a receiver ignores those that it does not know.
+ */
+struct rv_wire_extension {
+	__le32 magic;
+	__le32 flags;
+	__le64 birth;
+	__le64 wanted_birth;
+	__le64 sent;
+	__le32 attempt;
+} __packed;
+
 struct rv_wire_req {
 	struct rv_wire_header header;
 	__le16 reserved;
@@ -22,11 +38,13 @@ struct rv_wire_req {
 	u8 key[RV_MAX_JOB_KEY_LEN];
 	__le32 uid;
 	__le32 pad;
+	struct rv_wire_extension extension;
 } __packed;
 
 struct rv_wire_rep {
 	struct rv_wire_header header;
 	__le32 pad;
+	struct rv_wire_extension extension;
 } __packed;
 
 /* The private data of a REJ or a DREQ */
@@ -59,14 +77,43 @@ enum rv_wire_dreq {
 	RV_DREQ_TIMEOUT = 6,
 };
 
+/**
+ * struct rv_terms - what the extension says; all zero if a message has none
+ * @birth: when the sender's peer was made.  That tells it from the peers that the
+ *	same address and job key had before it, and will have after it.
+ * @wanted_birth: that of the peer with which the sender has been connected, or 0
+ * @sent: how many of the sender's writes have succeeded on this lane
+ * @attempt: counts the REQs of this lane
+ */
+struct rv_terms {
+	u64 birth;
+	u64 wanted_birth;
+	u64 sent;
+	u32 attempt;
+};
+
+/*
+ * With the extension, a lane also carries notices.  Each is an empty SEND whose
+ * immediate value has one of these and the index of a rank at the notice's sender.
+ */
+enum rv_wire_notice {
+	RV_NOTICE_PAUSE = 1,		/* accept no more writes for that rank on this lane */
+	RV_NOTICE_RESUME = 2,
+};
+
+#define RV_NOTICE_TYPE	GENMASK(31, 24)
+#define RV_NOTICE_INDEX	GENMASK(23, 0)
+
 void rv_wire_fill_req(struct rv_wire_req *req, u8 lane, const u8 *key, u8 key_len, u32 uid);
 void rv_wire_fill_rep(struct rv_wire_rep *rep);
+void rv_wire_extend(struct rv_wire_extension *extension, const struct rv_terms *terms);
 void rv_wire_fill_end(struct rv_wire_end *end, u32 reason, bool recoverable);
 
 /* The CM always hands over the whole private data area, which holds any of these. */
 bool rv_wire_is_ours(const struct ib_cm_event *event);
 bool rv_wire_req_valid(const struct ib_cm_event *event);
 bool rv_wire_rep_valid(const struct ib_cm_event *event);
+struct rv_terms rv_wire_terms(const struct ib_cm_event *event);
 bool rv_wire_rej_allows_retry(const struct ib_cm_event *event, bool first_connection);
 bool rv_wire_dreq_allows_retry(const struct ib_cm_event *event);
 bool rv_wire_dreq_is_close(const struct ib_cm_event *event);

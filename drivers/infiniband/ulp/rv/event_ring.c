@@ -7,12 +7,12 @@
  * compares.  A head that is out of range makes the ring look full.
  *
  * An event that finds the ring full is parked in the backlog, and later ones
- * queue behind it.  The backlog needs no memory of its own: a parked event keeps
- * the write slot or the receive that caused it.  That also bounds the backlog,
- * since posts are refused when slots run out, and senders meet RNR when receives
- * do.
+ * queue behind it.  Those who park entries also bound them: a completion keeps
+ * its write slot, and conn_inbox.c holds the senders of arrivals back.
  */
 #include <linux/mm.h>
+#include <linux/sched/mm.h>
+#include <linux/slab.h>
 #include <linux/vmalloc.h>
 
 #include "base_module.h"
@@ -21,10 +21,17 @@
 #include "event_trace.h"
 
 #define RV_RETRY_MAX_DELAY (HZ / 10)
+/* The most entries that leave the backlog while the lock is held once. */
+#define RV_FLUSH_BATCH 256
 
 static size_t rv_ring_bytes(u32 size)
 {
 	return PAGE_ALIGN(RV_RING_ALLOC_LEN(size));
+}
+
+static bool rv_ring_has_reader(const struct rv_ring *ring)
+{
+	return ring->mappings && !ring->abandoned;
 }
 
 /**
@@ -73,7 +80,7 @@ static bool rv_ring_offer(struct rv_ring *ring, const struct rv_ring_event *even
 {
 	struct rv_traffic *traffic = &ring->traffic;
 
-	if (unlikely(!ring->mappings)) {
+	if (unlikely(!rv_ring_has_reader(ring))) {
 		trace_rv_event_drop(ring->rank_id, event);
 		return true;
 	}
@@ -97,26 +104,41 @@ static void rv_ring_retry_later(struct rv_ring *ring)
 	queue_delayed_work(rv_wq, &ring->retry, ring->retry_delay);
 }
 
+static void rv_ring_count_parked(struct rv_ring *ring, const struct rv_parked *parked, int change)
+{
+	u32 *count = parked->source->describe ? &ring->nr_waiting : &ring->nr_markers;
+
+	WRITE_ONCE(*count, *count + change);
+}
+
 /* Moves what waits into the ring, as far as there is room: the backlog, then the feed. */
 static void rv_ring_flush_locked(struct rv_ring *ring)
 {
+	unsigned int budget = RV_FLUSH_BATCH;
 	struct rv_parked *parked, *next;
 	struct rv_ring_event event;
 
 	lockdep_assert_held(&ring->lock);
 
 	list_for_each_entry_safe(parked, next, &ring->backlog, node) {
-		parked->source->describe(parked, &event);
-		if (!rv_ring_offer(ring, &event)) {
+		struct rv_event_source *source = parked->source;
+
+		if (!budget--) {
+			mod_delayed_work(rv_wq, &ring->retry, 0);
+			return;
+		}
+		if (source->describe && source->describe(parked, &event) &&
+		    !rv_ring_offer(ring, &event)) {
 			rv_ring_retry_later(ring);
 			return;
 		}
 		list_del(&parked->node);
-		parked->source->release(parked);
+		rv_ring_count_parked(ring, parked, -1);
+		source->release(parked);
 		ring->retry_delay = 1;
 	}
 
-	if (likely(!ring->feed) || !ring->mappings)
+	if (likely(!ring->feed) || !rv_ring_has_reader(ring))
 		return;
 	if (ring->feed->fill(ring->feed))
 		ring->feed = NULL;
@@ -151,7 +173,7 @@ static void rv_ring_retry(struct work_struct *work)
 /* Like rv_ring_offer(), but the event must not overtake those that are parked. */
 static bool rv_ring_offer_in_order(struct rv_ring *ring, const struct rv_ring_event *event)
 {
-	if (unlikely(!list_empty(&ring->backlog))) {
+	if (unlikely(!list_empty(&ring->backlog)) && rv_ring_has_reader(ring)) {
 		rv_ring_flush_locked(ring);
 		if (!list_empty(&ring->backlog))
 			return false;
@@ -181,22 +203,54 @@ bool rv_ring_try_deliver(struct rv_ring *ring, const struct rv_ring_event *event
 }
 
 /**
+ * rv_ring_alloc_entry() - get memory for an entry of the backlog, without sleeping
+ * @ring: the ring, whose rank is charged for it
+ * @size: its size
+ *
+ * An atomic allocation is charged even to a cgroup that is at its limit, and the
+ * cgroup's own tasks then have to reclaim.  So a rank that is short of memory
+ * does not hold up the lanes of others.
+ *
+ * Return: memory for kfree(), or NULL.
+ */
+void *rv_ring_alloc_entry(struct rv_ring *ring, size_t size)
+{
+	struct mem_cgroup *old = set_active_memcg(ring->memcg);
+	void *entry = kmalloc(size, GFP_ATOMIC | __GFP_ACCOUNT | __GFP_NOWARN);
+
+	set_active_memcg(old);
+	return entry;
+}
+
+/* Returns whether the entry need not wait.  An event is then in the ring, or was dropped. */
+static bool rv_ring_offer_parked(struct rv_ring *ring, const struct rv_parked *parked)
+{
+	struct rv_ring_event event;
+
+	if (unlikely(!parked->source->describe))
+		return list_empty(&ring->backlog) || !rv_ring_has_reader(ring);
+
+	parked->source->describe(parked, &event);
+	if (likely(rv_ring_offer_in_order(ring, &event)))
+		return true;
+	trace_rv_event_park(ring->rank_id, &event);
+	return false;
+}
+
+/**
  * rv_ring_deliver() - deliver the event of a write, now or when there is room
  * @ring: the ring
- * @parked: stands for the event.  The ring has it until it calls
+ * @parked: stands for the event, or is a marker.  The ring has it until it calls
  *	&rv_event_source.release, which may be before this returns.
  */
 void rv_ring_deliver(struct rv_ring *ring, struct rv_parked *parked)
 {
-	struct rv_ring_event event;
-
 	spin_lock_bh(&ring->lock);
-	parked->source->describe(parked, &event);
-	if (likely(rv_ring_offer_in_order(ring, &event))) {
+	if (likely(rv_ring_offer_parked(ring, parked))) {
 		parked->source->release(parked);
 	} else {
-		trace_rv_event_park(ring->rank_id, &event);
 		list_add_tail(&parked->node, &ring->backlog);
+		rv_ring_count_parked(ring, parked, 1);
 		rv_ring_retry_later(ring);
 	}
 	spin_unlock_bh(&ring->lock);
@@ -248,13 +302,42 @@ void *rv_ring_alloc(u32 size)
  * @ring: a ring that has none
  * @memory: from rv_ring_alloc()
  * @size: the number of entries that it was allocated for
+ * @memcg: the cgroup of the rank, which lasts as long as the ring; NULL for the root
  */
-void rv_ring_install(struct rv_ring *ring, void *memory, u32 size)
+void rv_ring_install(struct rv_ring *ring, void *memory, u32 size, struct mem_cgroup *memcg)
 {
 	spin_lock_bh(&ring->lock);
 	ring->shared = memory;
 	ring->size = size;
+	ring->memcg = memcg;
 	spin_unlock_bh(&ring->lock);
+}
+
+/* Empties the backlog if nobody reads the ring, since it may hold senders back. */
+static void rv_ring_discard(struct rv_ring *ring)
+{
+	spin_lock_bh(&ring->lock);
+	while (!rv_ring_has_reader(ring) && !list_empty(&ring->backlog)) {
+		rv_ring_flush_locked(ring);
+		spin_unlock_bh(&ring->lock);
+		cond_resched();
+		spin_lock_bh(&ring->lock);
+	}
+	spin_unlock_bh(&ring->lock);
+}
+
+/**
+ * rv_ring_abandon() - drop all events from now on, including those that wait
+ * @ring: a ring whose process has gone, although a child may still map it
+ *
+ * Context: Sleeps.
+ */
+void rv_ring_abandon(struct rv_ring *ring)
+{
+	spin_lock_bh(&ring->lock);
+	ring->abandoned = true;
+	spin_unlock_bh(&ring->lock);
+	rv_ring_discard(ring);
 }
 
 /**
@@ -333,9 +416,8 @@ static void rv_ring_vm_close(struct vm_area_struct *vma)
 
 	spin_lock_bh(&ring->lock);
 	ring->mappings--;
-	/* After the last mapping this drops the backlog, which would stall the job's lanes. */
-	rv_ring_flush_locked(ring);
 	spin_unlock_bh(&ring->lock);
+	rv_ring_discard(ring);
 }
 
 static const struct vm_operations_struct rv_ring_vm_ops = {

@@ -8,6 +8,7 @@
 
 #include "rv.h"
 
+struct mem_cgroup;
 struct rv_parked;
 struct rv_ring;
 
@@ -31,28 +32,23 @@ struct rv_ring_event {
 
 /**
  * struct rv_event_source - a lender of &struct rv_parked; called under the ring's lock
- * @describe: fills in the event that an entry stands for
+ * @describe: fills in the event that an entry stands for, and returns false if that
+ *	has been withdrawn.  NULL for markers, which only learn that their turn has come.
  * @release: takes an entry back, once its event is in the ring or was dropped
  */
 struct rv_event_source {
-	void (*describe)(const struct rv_parked *parked, struct rv_ring_event *event);
+	bool (*describe)(const struct rv_parked *parked, struct rv_ring_event *event);
 	void (*release)(struct rv_parked *parked);
 };
 
 /**
- * struct rv_parked - an event that can wait for room in the ring
- * @node: in the ring's backlog while it waits; otherwise its source may use this
+ * struct rv_parked - an event that can wait for room in the ring, or a marker
+ * @node: in the ring's backlog while it waits
  * @source: whose it is
- * @immed: for the source's own use
- * @length: likewise
- *
- * This is kept small, since each lane has one for each of its receives.
  */
 struct rv_parked {
 	struct list_head node;
 	struct rv_event_source *source;
-	u32 immed;
-	u32 length;
 };
 
 /**
@@ -87,9 +83,13 @@ struct rv_traffic {
  * @shared: the memory that the process maps; NULL if it has asked for no ring
  * @size: its number of entries
  * @tail: where the next event goes.  The copy in @shared is never read.
+ * @memcg: is charged for entries of the backlog; NULL for the root cgroup
  * @mappings: how many VMAs map it.  While there is none, events are dropped.
+ * @abandoned: its process has gone, so they are dropped whoever still maps it
  * @hung_up: no more events will come
- * @backlog: the parked events, oldest first
+ * @backlog: the parked events and markers, oldest first
+ * @nr_waiting: how many events that is
+ * @nr_markers: and how many markers
  * @feed: a feed that may have events, or NULL
  * @wait: those who poll
  * @retry: moves waiting events on, since a reader makes no system call
@@ -102,9 +102,13 @@ struct rv_ring {
 	struct rv_ring_header *shared;
 	u32 size;
 	u32 tail;
+	struct mem_cgroup *memcg;
 	unsigned int mappings;
+	bool abandoned;
 	bool hung_up;
 	struct list_head backlog;
+	u32 nr_waiting;
+	u32 nr_markers;
 	struct rv_ring_feed *feed;
 	wait_queue_head_t wait;
 	struct delayed_work retry;
@@ -114,11 +118,13 @@ struct rv_ring {
 
 void rv_ring_init(struct rv_ring *ring, u32 rank_id);
 void *rv_ring_alloc(u32 size);
-void rv_ring_install(struct rv_ring *ring, void *memory, u32 size);
+void rv_ring_install(struct rv_ring *ring, void *memory, u32 size, struct mem_cgroup *memcg);
+void rv_ring_abandon(struct rv_ring *ring);
 void rv_ring_hang_up(struct rv_ring *ring);
 void rv_ring_destroy(struct rv_ring *ring);
 
 bool rv_ring_try_deliver(struct rv_ring *ring, const struct rv_ring_event *event);
+void *rv_ring_alloc_entry(struct rv_ring *ring, size_t size);
 void rv_ring_deliver(struct rv_ring *ring, struct rv_parked *parked);
 void rv_ring_notify(struct rv_ring *ring, struct rv_ring_feed *feed);
 bool rv_ring_put(struct rv_ring *ring, const struct rv_ring_event *event);
@@ -138,6 +144,16 @@ static inline bool rv_ring_exists(const struct rv_ring *ring)
 static inline bool rv_ring_has_backlog(const struct rv_ring *ring)
 {
 	return !list_empty(&ring->backlog);
+}
+
+static inline u32 rv_ring_nr_waiting(const struct rv_ring *ring)
+{
+	return READ_ONCE(ring->nr_waiting);
+}
+
+static inline u32 rv_ring_nr_markers(const struct rv_ring *ring)
+{
+	return READ_ONCE(ring->nr_markers);
 }
 
 #endif /* _RV_EVENT_RING_H */

@@ -64,9 +64,12 @@ static int __init rv_module_init(void)
 	ret = rv_workqueues_create();
 	if (ret)
 		return ret;
-	ret = ib_register_client(&rv_ib_client);
+	ret = rv_reclaim_init();
 	if (ret)
 		goto err_workqueues;
+	ret = ib_register_client(&rv_ib_client);
+	if (ret)
+		goto err_reclaim;
 	ret = genl_register_family(&rv_nl_family);
 	if (ret)
 		goto err_client;
@@ -80,6 +83,8 @@ err_family:
 	genl_unregister_family(&rv_nl_family);
 err_client:
 	ib_unregister_client(&rv_ib_client);
+err_reclaim:
+	rv_reclaim_exit();
 err_workqueues:
 	rv_workqueues_destroy();
 	return ret;
@@ -90,6 +95,7 @@ static void __exit rv_module_exit(void)
 	misc_deregister(&rv_misc);
 	genl_unregister_family(&rv_nl_family);
 	ib_unregister_client(&rv_ib_client);
+	rv_reclaim_exit();
 	rv_workqueues_destroy();
 	rv_fault_exit();
 }

@@ -1,41 +1,48 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-3-Clause
 /*
- * The cache of regions: its locks, and all of a region's life that sleeps.
+ * The cache of regions: its life, and each step that takes its lock.
  *
- * A hit takes only the spinlock.  A miss takes the mutex, evicts idle regions
- * until there is room, and registers.  An MMU notifier watches each region.  It
- * may not sleep, so it only retires the region, and leaves it to a work item to
- * revoke ("reap") it.
+ * A hit takes only that lock, so nobody holds it for more than a few regions.  An
+ * MMU notifier watches each region.  It only retires the region, and leaves the
+ * revocation to the reaper.
  */
 #include <linux/sched/mm.h>
 #include <linux/slab.h>
 
 #include "mem_cache.h"
-#include "mem_trace.h"
 
-/* Pinning may break copy-on-write, which is itself an invalidation.  So try again. */
-#define RV_PIN_TRIES		3
-#define RV_REAP_RETRY_DELAY	DIV_ROUND_UP(HZ, 100)
-
-static void rv_cache_unref(struct rv_cache *cache)
-{
-	if (refcount_dec_and_test(&cache->refs))
-		cache->ops->release(cache);
-}
-
-/* The cache is not drained, so the reference that is dropped here is not the last. */
-static void rv_cache_reap_later(struct rv_cache *cache, unsigned long delay)
-{
-	lockdep_assert_held(&cache->lock);
-
-	refcount_inc(&cache->refs);
-	if (!queue_delayed_work(rv_reap_wq, &cache->reap, delay))
-		refcount_dec(&cache->refs);
-}
+/* How long munmap() waits for huge pages to be unpinned. */
+#define RV_UNMAP_WAIT HZ
 
 static struct rv_cache *rv_cache_of(const struct rv_region *region)
 {
 	return container_of(region->mr.client, struct rv_cache, client);
+}
+
+/* Hands the regions that have just retired to the reaper, which the caller then runs. */
+static void rv_cache_pass_on(struct rv_cache *cache)
+{
+	lockdep_assert_held(&cache->lock);
+
+	if (!list_empty(&cache->index.retired))
+		rv_reaper_add(&cache->reaper, &cache->index.retired);
+}
+
+static noinline void rv_cache_reap_later(struct rv_cache *cache)
+{
+	rv_cache_pass_on(cache);
+	rv_reaper_kick(&cache->reaper);
+}
+
+/*
+ * A pinned page outlives its mapping, which a process cannot tell as long as it
+ * gets another in its place.  But the pool of huge pages may have no other, so
+ * these are unpinned before the call that unmaps them returns.
+ */
+static bool rv_cache_owner_unmaps(const struct mmu_notifier_range *range)
+{
+	return range->mm == current->mm && mmu_notifier_range_blockable(range) &&
+	       (range->event == MMU_NOTIFY_UNMAP || range->event == MMU_NOTIFY_CLEAR);
 }
 
 static bool rv_region_notify(struct mmu_interval_notifier *notifier,
@@ -43,12 +50,17 @@ static bool rv_region_notify(struct mmu_interval_notifier *notifier,
 {
 	struct rv_region *region = container_of(notifier, struct rv_region, notifier);
 	struct rv_cache *cache = rv_cache_of(region);
+	bool holds_huge_pages;
 
 	spin_lock_bh(&cache->lock);
 	mmu_interval_set_seq(notifier, seq);
 	if (rv_index_invalidate(&cache->index, region))
-		rv_cache_reap_later(cache, 0);
+		rv_cache_reap_later(cache);
+	holds_huge_pages = region->state == RV_REGION_RETIRED && region->huge;
 	spin_unlock_bh(&cache->lock);
+
+	if (holds_huge_pages && rv_cache_owner_unmaps(range))
+		rv_reaper_wait(&cache->reaper, RV_REAP_ALL, RV_UNMAP_WAIT);
 	return true;
 }
 
@@ -63,88 +75,43 @@ static void rv_region_lost(struct rv_mr *mr)
 
 	spin_lock_bh(&cache->lock);
 	if (rv_index_invalidate(&cache->index, region))
-		rv_cache_reap_later(cache, 0);
+		rv_cache_reap_later(cache);
 	spin_unlock_bh(&cache->lock);
 }
 
-static void rv_region_free(struct rv_region *region)
+static bool rv_cache_notify(struct mmu_interval_notifier *notifier,
+			    const struct mmu_notifier_range *range, unsigned long seq)
 {
-	mmu_interval_notifier_remove(&region->notifier);
-	kfree(region);
-}
+	struct rv_cache *cache = container_of(notifier, struct rv_cache, sentinel);
 
-/* Revokes and frees the retired regions. */
-static void rv_cache_reap(struct rv_cache *cache)
-{
-	struct rv_mr *mrs[RV_MR_BATCH];
-	struct rv_region *region;
-	unsigned int count, i;
-	LIST_HEAD(list);
-
-	lockdep_assert_held(&cache->mutex);
-
+	if (range->event != MMU_NOTIFY_RELEASE)
+		return true;
 	spin_lock_bh(&cache->lock);
-	list_splice_init(&cache->index.retired, &list);
+	cache->orphaned = true;
 	spin_unlock_bh(&cache->lock);
-
-	while (!list_empty(&list)) {
-		for (count = 0; count < RV_MR_BATCH && !list_empty(&list); count++) {
-			region = list_first_entry(&list, struct rv_region, node);
-			list_del(&region->node);
-			mrs[count] = &region->mr;
-		}
-		rv_mr_revoke(mrs, count);
-		for (i = 0; i < count; i++) {
-			region = container_of(mrs[i], struct rv_region, mr);
-			trace_rv_mr_revoke(region);
-			rv_region_free(region);
-		}
-		cond_resched();
-	}
+	cache->ops->orphaned(cache);
+	return true;
 }
 
-/* Reaps, and ends a closed cache with its last region.  The caller holds a reference. */
-static void rv_cache_reap_and_finish(struct rv_cache *cache)
-{
-	bool drained;
+static const struct mmu_interval_notifier_ops rv_cache_notifier_ops = {
+	.invalidate = rv_cache_notify,
+};
 
-	rv_cache_reap(cache);
+/* Ends a closed cache, once its last region is revoked. */
+static void rv_cache_emptied(struct rv_reaper *reaper)
+{
+	struct rv_cache *cache = container_of(reaper, struct rv_cache, reaper);
+	bool drained;
 
 	spin_lock_bh(&cache->lock);
 	drained = cache->state == RV_CACHE_CLOSED && !cache->index.stats.regions &&
-		  list_empty(&cache->index.retired);
+		  !rv_reaper_backlog(reaper).count;
 	if (drained)
 		cache->state = RV_CACHE_DRAINED;
 	spin_unlock_bh(&cache->lock);
-	if (!drained)
-		return;
 
-	/* No timer may be left once the job is gone, as the module can then be unloaded. */
-	if (cancel_delayed_work(&cache->reap))
-		refcount_dec(&cache->refs);
-	refcount_dec(&cache->refs);
-	cache->ops->drained(cache, cache->client.job);
-}
-
-/*
- * A miss holds the mutex while it faults pages in, and a user can make that last
- * for ever.  So the work does not wait for the mutex, which would tie up a
- * worker, but comes back later.
- */
-static void rv_cache_reap_work(struct work_struct *work)
-{
-	struct rv_cache *cache = container_of(work, struct rv_cache, reap.work);
-
-	if (mutex_trylock(&cache->mutex)) {
-		rv_cache_reap_and_finish(cache);
-		mutex_unlock(&cache->mutex);
-	} else {
-		spin_lock_bh(&cache->lock);
-		if (cache->state != RV_CACHE_DRAINED)
-			rv_cache_reap_later(cache, RV_REAP_RETRY_DELAY);
-		spin_unlock_bh(&cache->lock);
-	}
-	rv_cache_unref(cache);
+	if (drained)
+		cache->ops->drained(cache, cache->client.job);
 }
 
 /**
@@ -156,12 +123,11 @@ static void rv_cache_reap_work(struct work_struct *work)
 void rv_cache_init(struct rv_cache *cache, u32 rank_id, const struct rv_cache_ops *ops)
 {
 	spin_lock_init(&cache->lock);
-	mutex_init(&cache->mutex);
 	rv_index_init(&cache->index);
+	rv_reaper_init(&cache->reaper, rv_cache_emptied);
 	cache->client.rank_id = rank_id;
 	cache->client.lost = rv_region_lost;
 	cache->ops = ops;
-	INIT_DELAYED_WORK(&cache->reap, rv_cache_reap_work);
 }
 
 /**
@@ -169,29 +135,53 @@ void rv_cache_init(struct rv_cache *cache, u32 rank_id, const struct rv_cache_op
  * @job: the cache's job
  * @limit: the cache's size in bytes
  *
- * Return: the size in bytes.  With fast registration that is the device's limit,
- * even where the cache is smaller.
+ * Return: the size in bytes, for the job's PD if it has one.
  */
 u64 rv_cache_max_region(const struct rv_job *job, u64 limit)
 {
-	u64 size = rv_mr_max_size(job);
+	return min(rv_mr_max_size(job, job->spec.user_mode), limit);
+}
 
-	return rv_job_uses_fast_reg(job) ? size : min(size, limit);
+/**
+ * rv_cache_bind() - tie a new cache to the address space of the calling process
+ * @cache: the cache
+ *
+ * Context: Takes mmap_lock for writing.
+ *
+ * Return: 0 or an errno.
+ */
+int rv_cache_bind(struct rv_cache *cache)
+{
+	/* Nothing is ever mapped in the top page, so this hears only of the end. */
+	int ret = mmu_interval_notifier_insert(&cache->sentinel, current->mm, PAGE_MASK, 1,
+					       &rv_cache_notifier_ops);
+
+	/* It gives up if a signal is pending, but callers do not expect EINTR. */
+	return ret == -EINTR ? -ERESTARTNOINTR : ret;
+}
+
+/**
+ * rv_cache_unbind() - undo rv_cache_bind(); closing a cache does that too
+ * @cache: the cache
+ */
+void rv_cache_unbind(struct rv_cache *cache)
+{
+	mmu_interval_notifier_remove(&cache->sentinel);
 }
 
 /**
  * rv_cache_open() - start serving the address space of the calling process
- * @cache: a new cache
+ * @cache: a cache that is bound to it
  * @job: the job, which must stay until &rv_cache_ops.drained is called
+ * @budget: is charged for the regions, and must stay as long
  * @limit: the most bytes that the cache may hold
  */
-void rv_cache_open(struct rv_cache *cache, struct rv_job *job, u64 limit)
+void rv_cache_open(struct rv_cache *cache, struct rv_job *job, struct rv_budget *budget, u64 limit)
 {
 	mmgrab(current->mm);
 	cache->mm = current->mm;
 	cache->client.job = job;
-	cache->max_region = rv_cache_max_region(job, limit);
-	refcount_set(&cache->refs, 1);
+	cache->client.budget = budget;
 
 	spin_lock_bh(&cache->lock);
 	cache->index.stats.limit = limit;
@@ -217,44 +207,51 @@ void rv_cache_stop(struct rv_cache *cache)
 
 /**
  * rv_cache_close() - revoke all regions, whoever holds them
- * @cache: a stopped cache
+ * @cache: a stopped cache that has no miss under way
  *
  * A region with writes in flight is revoked only after the last of them, since
  * revoking it now would break a QP that other ranks share.  If there is no such
- * region, &rv_cache_ops.drained is called before this returns.
+ * region, all are revoked before this returns.
+ *
+ * Return: whether a region is left whose key lets peers in.
  */
-void rv_cache_close(struct rv_cache *cache)
+bool rv_cache_close(struct rv_cache *cache)
 {
 	struct rv_region *region;
-	unsigned long slot;
+	unsigned long slot = 0;
+	bool exposed = false;
 
-	refcount_inc(&cache->refs);
-	mutex_lock(&cache->mutex);
-	xa_for_each(&cache->index.handles, slot, region) {
-		spin_lock_bh(&cache->lock);
+	rv_cache_unbind(cache);
+
+	spin_lock_bh(&cache->lock);
+	for (; (region = xa_find(&cache->index.handles, &slot, ULONG_MAX, XA_PRESENT)); slot++) {
 		rv_index_abandon(&cache->index, region);
+		exposed |= region->state != RV_REGION_RETIRED && region->access & RV_ACCESS_REMOTE;
+		rv_cache_pass_on(cache);
 		spin_unlock_bh(&cache->lock);
 		cond_resched();
+		spin_lock_bh(&cache->lock);
 	}
-	spin_lock_bh(&cache->lock);
 	cache->state = RV_CACHE_CLOSED;
 	spin_unlock_bh(&cache->lock);
 
-	rv_cache_reap_and_finish(cache);
-	mutex_unlock(&cache->mutex);
-	rv_cache_unref(cache);
+	rv_reaper_run(&cache->reaper, RV_REAP_ALL);
+	rv_cache_emptied(&cache->reaper);
+	return exposed;
 }
 
 /**
  * rv_cache_destroy() - undo rv_cache_init()
- * @cache: a cache that was never opened, or that has been released
+ * @cache: a cache that was never opened, or that has been drained
+ *
+ * Context: Waits for the work that calls &rv_cache_ops.drained.
  */
 void rv_cache_destroy(struct rv_cache *cache)
 {
+	rv_reaper_destroy(&cache->reaper);
 	rv_index_destroy(&cache->index);
 	if (cache->mm)
 		mmdrop(cache->mm);
-	mutex_destroy(&cache->mutex);
 }
 
 /* The errno for a caller who is not the owner of an open cache. */
@@ -262,7 +259,7 @@ int rv_cache_refuse_caller(const struct rv_cache *cache)
 {
 	if (cache->state == RV_CACHE_NEW)
 		return rv_refuse(-EINVAL, NOT_ATTACHED);
-	if (cache->state == RV_CACHE_OPEN)
+	if (cache->state == RV_CACHE_OPEN || cache->orphaned)
 		return rv_refuse(-EINVAL, NOT_OWNER);
 	return rv_refuse(-ENXIO, DEVICE_REMOVED);
 }
@@ -284,69 +281,146 @@ int rv_cache_check_caller(struct rv_cache *cache)
 	return ret;
 }
 
-/* Evicts and revokes the oldest idle regions until both targets are met, or none is left. */
-static struct rv_evicted rv_cache_evict_oldest(struct rv_cache *cache, u64 bytes, u32 count)
+/* Evicts the oldest idle regions until @found covers @need.  Returns whether there was any. */
+static bool rv_cache_evict_oldest(struct rv_cache *cache, struct rv_amount need,
+				  struct rv_amount *found)
 {
-	struct rv_evicted evicted = {};
+	u64 before = found->count;
 	bool more = true;
 
-	while (more && (evicted.bytes < bytes || evicted.count < count)) {
+	while (more && !rv_amount_covers(*found, need)) {
 		spin_lock_bh(&cache->lock);
-		more = rv_index_evict_oldest(&cache->index, &evicted);
+		more = rv_index_evict_oldest(&cache->index, found);
+		rv_cache_pass_on(cache);
 		spin_unlock_bh(&cache->lock);
 		cond_resched();
 	}
-	rv_cache_reap(cache);
-	return evicted;
+	return found->count != before;
+}
+
+/* Unpins up to @need: retired regions, and then idle ones.  Returns whether it had any. */
+bool rv_cache_shed(struct rv_cache *cache, struct rv_amount need)
+{
+	struct rv_amount found = rv_reaper_backlog(&cache->reaper);
+
+	rv_reaper_run(&cache->reaper,
+		      rv_cache_evict_oldest(cache, need, &found) ? RV_REAP_ALL : need);
+	return found.count;
+}
+
+/* The bytes that are pinned although nobody uses them. */
+u64 rv_cache_spare_bytes(struct rv_cache *cache)
+{
+	const struct rv_cache_stats *stats = &cache->index.stats;
+	u64 bytes;
+
+	spin_lock_bh(&cache->lock);
+	bytes = stats->bytes - stats->bytes_in_use + rv_reaper_backlog(&cache->reaper).bytes;
+	spin_unlock_bh(&cache->lock);
+	return bytes;
 }
 
 /*
- * Makes room for one more region of @size bytes.  That comes before pinning, so
- * that a cache as large as the memlock limit never needs more than the limit.
+ * Answers reclaim, which asks for a few pages at a time, and returns the bytes
+ * evicted.  Requests add up until they match the oldest region, so that light
+ * pressure does not cost a large one.  A @timeout of 0 does not wait for unpinning.
  */
-static int rv_cache_make_room(struct rv_cache *cache, u64 size)
+u64 rv_cache_relieve(struct rv_cache *cache, u64 bytes, unsigned long timeout)
+{
+	struct rv_amount evicted = {};
+	struct rv_region *oldest;
+
+	spin_lock_bh(&cache->lock);
+	cache->pressure += bytes;
+	while ((oldest = rv_index_oldest(&cache->index)) &&
+	       rv_region_size(oldest) <= cache->pressure && evicted.bytes < bytes) {
+		cache->pressure -= rv_region_size(oldest);
+		rv_index_evict_oldest(&cache->index, &evicted);
+	}
+	if (!oldest)
+		cache->pressure = 0;
+	if (evicted.count)
+		rv_cache_reap_later(cache);
+	spin_unlock_bh(&cache->lock);
+
+	if (timeout)
+		rv_reaper_wait(&cache->reaper, (struct rv_amount) { .bytes = bytes }, timeout);
+	return evicted.bytes;
+}
+
+/* Refuses a request that this cache could never serve. */
+int rv_cache_check_request(const struct rv_cache *cache, const struct rv_mr_request *request)
+{
+	unsigned long size = rv_range_size(request->range.start, request->range.last);
+	const struct rv_job *job = cache->client.job;
+	int ret = rv_mr_check(job, request);
+
+	if (!ret && size > min(rv_mr_max_size(job, request->user_pd), cache->index.stats.limit))
+		return rv_refuse(-EINVAL, REGION_TOO_LARGE);
+	return ret;
+}
+
+/*
+ * Makes room for one more region of @size bytes.  That comes before pinning, and
+ * retired regions count, so a cache never has more pinned than its limit.
+ */
+int rv_cache_make_room(struct rv_cache *cache, u64 size)
 {
 	struct rv_cache_stats *stats = &cache->index.stats;
 	u32 max_regions = READ_ONCE(rv_params.max_regions);
-	s64 excess_bytes, excess_count;
-	bool fits, retired;
+	struct rv_amount excess;
+	bool fits;
 
-again:
-	spin_lock_bh(&cache->lock);
-	fits = stats->bytes_in_use + size <= stats->limit && stats->in_use < max_regions;
-	stats->full += !fits;
-	excess_bytes = stats->bytes + size - stats->limit;
-	excess_count = (s64)stats->regions + 1 - max_regions;
-	retired = !list_empty(&cache->index.retired);
-	spin_unlock_bh(&cache->lock);
+	/* Hits in other threads may take the idle regions meanwhile, so this looks again. */
+	for (;;) {
+		spin_lock_bh(&cache->lock);
+		fits = stats->bytes_in_use + size <= stats->limit && stats->in_use < max_regions;
+		stats->full += !fits;
+		excess = rv_reaper_backlog(&cache->reaper);
+		excess.bytes = max_t(s64, excess.bytes + stats->bytes + size - stats->limit, 0);
+		excess.count = max_t(s64, excess.count + stats->regions + 1 - max_regions, 0);
+		spin_unlock_bh(&cache->lock);
 
-	if (fits && (excess_bytes > 0 || excess_count > 0)) {
-		rv_cache_evict_oldest(cache, max(excess_bytes, 0LL), max(excess_count, 0LL));
-		/* Hits in other threads may have taken the idle regions meanwhile. */
-		goto again;
+		if (!fits)
+			return rv_refuse(-ENOMEM, CACHE_FULL);
+		if (!excess.bytes && !excess.count)
+			return 0;
+		rv_cache_shed(cache, excess);
 	}
-	if (retired)
-		rv_cache_reap(cache);
-	return fits ? 0 : rv_refuse(-ENOMEM, CACHE_FULL);
 }
 
-/* Registers.  Idle regions make way when the memlock limit, a cgroup or the device is full. */
-static int rv_region_pin(struct rv_cache *cache, struct rv_region *region,
-			 const struct rv_mr_request *request)
+/* Makes a region that is watched and has a handle, but has no MR and is not in the index. */
+struct rv_region *rv_cache_new_region(struct rv_cache *cache, const struct rv_mr_request *request)
 {
+	struct rv_region *region;
 	int ret;
 
-	do {
-		ret = rv_mr_register(&region->mr, request);
-	} while ((ret == -ENOMEM || ret == -EDQUOT) &&
-		 rv_cache_evict_oldest(cache, rv_region_size(region), 1).count);
+	region = kzalloc_obj(*region, GFP_KERNEL_ACCOUNT);
+	if (!region)
+		return ERR_PTR(-ENOMEM);
+	region->pages.start = request->range.start;
+	region->pages.last = request->range.last;
+	region->access = request->access;
+	rv_mr_init(&region->mr, &cache->client);
 
-	if (!ret)
-		return 0;
-	/* -EPERM is a memlock limit of zero. */
-	if (ret == -ENOMEM || ret == -EDQUOT || ret == -EPERM)
-		return rv_refuse(-ENOMEM, PIN_LIMIT);
-	return rv_refuse(-EFAULT, PIN_FAILED);
+	ret = mmu_interval_notifier_insert(&region->notifier, cache->mm, region->pages.start,
+					   rv_region_size(region), &rv_region_notifier_ops);
+	if (ret) {
+		kfree(region);
+		return ERR_PTR(ret);
+	}
+	ret = rv_index_reserve(&cache->index, region);
+	if (ret) {
+		rv_region_free(region);
+		return ERR_PTR(ret);
+	}
+	return region;
+}
+
+void rv_cache_drop_new_region(struct rv_cache *cache, struct rv_region *region)
+{
+	rv_index_unreserve(&cache->index, region);
+	rv_region_free(region);
 }
 
 static void rv_region_get_keys(const struct rv_region *region, struct rv_region_keys *keys)
@@ -356,77 +430,27 @@ static void rv_region_get_keys(const struct rv_region *region, struct rv_region_
 	keys->rkey = region->mr.rkey;
 }
 
-/*
- * Pins the pages and inserts the region.  If the mapping changed in between, the
- * pinned pages may be the wrong ones, so this starts again.  If changes keep
- * coming, the region is inserted as stale.  It then serves this caller alone,
- * just as it would if the change had come a moment later.
- */
-static int rv_region_populate(struct rv_cache *cache, struct rv_region *region,
-			      const struct rv_mr_request *request)
+/* Adds a new region with one holder.  Returns false if its mapping has changed since @seq. */
+bool rv_cache_insert(struct rv_cache *cache, struct rv_region *region, unsigned long seq,
+		     bool even_if_stale, struct rv_region_keys *keys)
 {
-	unsigned int tries = RV_PIN_TRIES;
-	struct rv_mr *mr = &region->mr;
-	unsigned long seq;
 	bool stale;
-	int ret;
 
-	for (;;) {
-		seq = mmu_interval_read_begin(&region->notifier);
-		ret = rv_region_pin(cache, region, request);
-		if (ret)
-			return ret;
-
-		spin_lock_bh(&cache->lock);
-		stale = mmu_interval_read_retry(&region->notifier, seq);
-		if (!stale || !--tries)
-			break;
-		spin_unlock_bh(&cache->lock);
-		rv_mr_revoke(&mr, 1);
+	spin_lock_bh(&cache->lock);
+	stale = mmu_interval_read_retry(&region->notifier, seq);
+	if (!stale || even_if_stale) {
+		rv_index_insert(&cache->index, region, stale);
+		rv_region_get_keys(region, keys);
 	}
-	rv_index_insert(&cache->index, region, stale);
 	spin_unlock_bh(&cache->lock);
-	return 0;
+	return !stale || even_if_stale;
 }
 
-static int rv_region_create(struct rv_cache *cache, const struct rv_mr_request *request,
-			    struct rv_region_keys *keys)
+void rv_cache_count_failure(struct rv_cache *cache)
 {
-	struct rv_region *region;
-	int ret;
-
-	region = kzalloc_obj(*region, GFP_KERNEL_ACCOUNT);
-	if (!region)
-		return -ENOMEM;
-	region->pages.start = request->range.start;
-	region->pages.last = request->range.last;
-	region->access = request->access;
-	rv_mr_init(&region->mr, &cache->client);
-
-	ret = mmu_interval_notifier_insert(&region->notifier, cache->mm, region->pages.start,
-					   rv_region_size(region), &rv_region_notifier_ops);
-	/*
-	 * Inserting the first notifier of an address space gives up if a signal
-	 * is pending.  Callers do not expect EINTR, so have the ioctl restarted.
-	 */
-	if (ret) {
-		kfree(region);
-		return ret == -EINTR ? -ERESTARTNOINTR : ret;
-	}
-	ret = rv_index_reserve(&cache->index, region);
-	if (ret)
-		goto err_free;
-	ret = rv_region_populate(cache, region, request);
-	if (ret)
-		goto err_handle;
-	rv_region_get_keys(region, keys);
-	return 0;
-
-err_handle:
-	rv_index_unreserve(&cache->index, region);
-err_free:
-	rv_region_free(region);
-	return ret;
+	spin_lock_bh(&cache->lock);
+	cache->index.stats.failed++;
+	spin_unlock_bh(&cache->lock);
 }
 
 /**
@@ -456,43 +480,15 @@ int rv_cache_try_get(struct rv_cache *cache, const struct rv_mr_request *request
 	return ret;
 }
 
-/**
- * rv_cache_get() - take hold of a region, and register it if it is not cached
- * @cache: the cache
- * @request: as for rv_cache_try_get(), which a caller should try first
- * @keys: filled in on success
- *
- * Return: 0; -ENOMEM if the cache or a limit is full of regions in use; -EFAULT
- * if the pages cannot be registered; -EINVAL for a request that is never served.
- */
-int rv_cache_get(struct rv_cache *cache, const struct rv_mr_request *request,
-		 struct rv_region_keys *keys)
+/* Revokes the region that a release has retired, and drops the lock. */
+static noinline void rv_cache_reap_released(struct rv_cache *cache, bool huge)
+	__releases(&cache->lock)
 {
-	unsigned long size = rv_range_size(request->range.start, request->range.last);
-	int ret;
-
-	guard(mutex)(&cache->mutex);
-
-	/* Another thread may have added the region, or the cache may have stopped. */
-	ret = rv_cache_try_get(cache, request, keys);
-	if (ret != RV_CACHE_MISS)
-		return ret;
-	ret = rv_mr_check(cache->client.job, request);
-	if (ret)
-		return ret;
-	if (size > (request->user_pd ? cache->index.stats.limit : cache->max_region))
-		return rv_refuse(-EINVAL, REGION_TOO_LARGE);
-	ret = rv_cache_make_room(cache, size);
-	if (ret)
-		return ret;
-
-	ret = rv_region_create(cache, request, keys);
-	if (ret && ret != -ERESTARTNOINTR) {
-		spin_lock_bh(&cache->lock);
-		cache->index.stats.failed++;
-		spin_unlock_bh(&cache->lock);
-	}
-	return ret;
+	rv_cache_reap_later(cache);
+	spin_unlock_bh(&cache->lock);
+	/* See rv_cache_owner_unmaps(). */
+	if (huge)
+		rv_reaper_run(&cache->reaper, RV_REAP_ALL);
 }
 
 /**
@@ -516,12 +512,14 @@ int rv_cache_put(struct rv_cache *cache, u64 handle, u64 addr, u64 length, u32 a
 		goto out;
 
 	region = rv_cache_by_handle(cache, handle);
-	if (!region || !region->holders)
+	if (!region || !region->holders) {
 		ret = rv_refuse(-EINVAL, MR_NOT_HELD);
-	else if (region->access != access || !rv_region_contains(region, addr, length))
+	} else if (region->access != access || !rv_region_contains(region, addr, length)) {
 		ret = rv_refuse(-EINVAL, MR_DIFFERS);
-	else if (rv_index_release(&cache->index, region))
-		rv_cache_reap_later(cache, 0);
+	} else if (unlikely(rv_index_release(&cache->index, region))) {
+		rv_cache_reap_released(cache, region->huge);
+		return 0;
+	}
 out:
 	spin_unlock_bh(&cache->lock);
 	return ret;
@@ -533,7 +531,7 @@ out:
  * @region: the write's source
  *
  * Context: In an RCU section.  The write may have been all that kept a closed
- * cache from being released, so only RCU keeps the memory around it afterwards.
+ * cache from being drained, so only RCU keeps the memory around it afterwards.
  */
 void rv_cache_remove_write(struct rv_cache *cache, struct rv_region *region)
 {
@@ -542,7 +540,7 @@ void rv_cache_remove_write(struct rv_cache *cache, struct rv_region *region)
 
 	spin_lock_bh(&cache->lock);
 	if (rv_index_unuse(&cache->index, region))
-		rv_cache_reap_later(cache, 0);
+		rv_cache_reap_later(cache);
 	spin_unlock_bh(&cache->lock);
 }
 
@@ -556,19 +554,19 @@ void rv_cache_remove_write(struct rv_cache *cache, struct rv_region *region)
  * Return: 0, even if there was no such region, or an errno.
  */
 int rv_cache_evict_exact(struct rv_cache *cache, const struct rv_range *range, u32 access,
-			 struct rv_evicted *evicted)
+			 struct rv_amount *evicted)
 {
 	int ret;
 
-	guard(mutex)(&cache->mutex);
 	spin_lock_bh(&cache->lock);
 	ret = rv_cache_check_owner(cache);
 	if (!ret)
 		rv_index_evict_exact(&cache->index, range, access, evicted);
+	rv_cache_pass_on(cache);
 	spin_unlock_bh(&cache->lock);
 
 	if (!ret)
-		rv_cache_reap(cache);
+		rv_reaper_run(&cache->reaper, RV_REAP_ALL);
 	return ret;
 }
 
@@ -581,41 +579,49 @@ int rv_cache_evict_exact(struct rv_cache *cache, const struct rv_range *range, u
  * Return: 0, even if there was no such region, or an errno.
  */
 int rv_cache_evict_range(struct rv_cache *cache, const struct rv_range *range,
-			 struct rv_evicted *evicted)
+			 struct rv_amount *evicted)
 {
+	unsigned long cursor = 0;
+	bool done;
 	int ret;
 
-	guard(mutex)(&cache->mutex);
 	spin_lock_bh(&cache->lock);
 	ret = rv_cache_check_owner(cache);
-	if (!ret)
-		rv_index_evict_range(&cache->index, range, evicted);
+	done = ret || rv_index_evict_range(&cache->index, range, evicted);
+	rv_cache_pass_on(cache);
 	spin_unlock_bh(&cache->lock);
 
+	while (!done) {
+		rv_reaper_run(&cache->reaper, RV_REAP_ALL);
+		cond_resched();
+		spin_lock_bh(&cache->lock);
+		done = rv_index_sweep_range(&cache->index, range, &cursor, evicted);
+		rv_cache_pass_on(cache);
+		spin_unlock_bh(&cache->lock);
+	}
+
 	if (!ret)
-		rv_cache_reap(cache);
+		rv_reaper_run(&cache->reaper, RV_REAP_ALL);
 	return ret;
 }
 
 /**
  * rv_cache_evict_amount() - revoke the least recently used idle regions
  * @cache: the cache
- * @bytes: go on until this many bytes
- * @count: and also this many regions are revoked
- * @evicted: set to what was revoked
+ * @need: go on until both this many bytes and this many regions are revoked
+ * @evicted: zero at first, and then what was revoked
  *
  * Return: 0, even if there were too few idle regions, or an errno.
  */
-int rv_cache_evict_amount(struct rv_cache *cache, u64 bytes, u32 count,
-			  struct rv_evicted *evicted)
+int rv_cache_evict_amount(struct rv_cache *cache, struct rv_amount need, struct rv_amount *evicted)
 {
-	int ret;
+	int ret = rv_cache_check_caller(cache);
 
-	guard(mutex)(&cache->mutex);
-	ret = rv_cache_check_caller(cache);
-	if (!ret)
-		*evicted = rv_cache_evict_oldest(cache, bytes, count);
-	return ret;
+	if (ret)
+		return ret;
+	rv_cache_evict_oldest(cache, need, evicted);
+	rv_reaper_run(&cache->reaper, RV_REAP_ALL);
+	return 0;
 }
 
 /**

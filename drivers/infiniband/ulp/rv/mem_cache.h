@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-3-Clause */
-/* A rank's cache of regions.  This is the memory layer's interface. */
+/* A rank's cache of regions.  With mem_miss.h, this is the memory layer's interface. */
 #ifndef _RV_MEM_CACHE_H
 #define _RV_MEM_CACHE_H
 
 #include <linux/sched.h>
 
-#include "mem_index.h"
+#include "mem_reap.h"
 
 struct rv_cache;
 
@@ -29,42 +29,42 @@ enum rv_cache_state {
 };
 
 /**
- * struct rv_cache_ops - the end of a cache that was opened; both may sleep
- * @drained: its last region is revoked, so it needs @job no more
- * @release: called after @drained, once its work item is done with its memory
+ * struct rv_cache_ops - what a cache tells its rank
+ * @orphaned: the address space has ended; must not sleep
+ * @drained: it is closed and its last region is revoked, so it needs @job no more
  */
 struct rv_cache_ops {
+	void (*orphaned)(struct rv_cache *cache);
 	void (*drained)(struct rv_cache *cache, struct rv_job *job);
-	void (*release)(struct rv_cache *cache);
 };
 
 /**
  * struct rv_cache - the regions of one rank
- * @lock: protects the next three
+ * @lock: protects the next five
  * @state: see &enum rv_cache_state
+ * @orphaned: @mm has ended
  * @owner: @mm while the cache is open, and otherwise NULL
  * @index: the regions
- * @mutex: serialises all that sleeps: misses, evictions and revocation
+ * @pressure: bytes that reclaim has asked for, and that no eviction has matched yet
+ * @reaper: the regions that have retired
  * @client: the job and the rank that the regions are registered for
  * @mm: the address space that the regions are pages of
- * @max_region: bytes in the largest region in the job's PD
+ * @sentinel: reports the end of @mm
  * @ops: see &struct rv_cache_ops
- * @reap: revokes the regions that retire where sleeping is not possible
- * @refs: one from opening until drained, and one while @reap is queued or runs
  */
 struct rv_cache {
 	spinlock_t lock;		/* protects this group */
 	enum rv_cache_state state;
+	bool orphaned;
 	struct mm_struct *owner;
 	struct rv_index index;
+	u64 pressure;
 
-	struct mutex mutex;		/* held to pin and to revoke */
+	struct rv_reaper reaper;
 	struct rv_mr_client client;
 	struct mm_struct *mm;
-	u64 max_region;
+	struct mmu_interval_notifier sentinel;
 	const struct rv_cache_ops *ops;
-	struct delayed_work reap;
-	refcount_t refs;
 };
 
 /**
@@ -81,23 +81,42 @@ struct rv_region_keys {
 
 void rv_cache_init(struct rv_cache *cache, u32 rank_id, const struct rv_cache_ops *ops);
 u64 rv_cache_max_region(const struct rv_job *job, u64 limit);
-void rv_cache_open(struct rv_cache *cache, struct rv_job *job, u64 limit);
+int rv_cache_bind(struct rv_cache *cache);
+void rv_cache_unbind(struct rv_cache *cache);
+void rv_cache_open(struct rv_cache *cache, struct rv_job *job, struct rv_budget *budget, u64 limit);
 void rv_cache_stop(struct rv_cache *cache);
-void rv_cache_close(struct rv_cache *cache);
+bool rv_cache_close(struct rv_cache *cache);
 void rv_cache_destroy(struct rv_cache *cache);
 
 int rv_cache_try_get(struct rv_cache *cache, const struct rv_mr_request *request,
 		     struct rv_region_keys *keys);
-int rv_cache_get(struct rv_cache *cache, const struct rv_mr_request *request,
-		 struct rv_region_keys *keys);
 int rv_cache_put(struct rv_cache *cache, u64 handle, u64 addr, u64 length, u32 access);
 
 int rv_cache_evict_exact(struct rv_cache *cache, const struct rv_range *range, u32 access,
-			 struct rv_evicted *evicted);
+			 struct rv_amount *evicted);
 int rv_cache_evict_range(struct rv_cache *cache, const struct rv_range *range,
-			 struct rv_evicted *evicted);
-int rv_cache_evict_amount(struct rv_cache *cache, u64 bytes, u32 count,
-			  struct rv_evicted *evicted);
+			 struct rv_amount *evicted);
+int rv_cache_evict_amount(struct rv_cache *cache, struct rv_amount need, struct rv_amount *evicted);
+
+/* For mem_miss.c, while the cache is open or stopped */
+int rv_cache_check_request(const struct rv_cache *cache, const struct rv_mr_request *request);
+int rv_cache_make_room(struct rv_cache *cache, u64 size);
+struct rv_region *rv_cache_new_region(struct rv_cache *cache, const struct rv_mr_request *request);
+void rv_cache_drop_new_region(struct rv_cache *cache, struct rv_region *region);
+bool rv_cache_insert(struct rv_cache *cache, struct rv_region *region, unsigned long seq,
+		     bool even_if_stale, struct rv_region_keys *keys);
+void rv_cache_count_failure(struct rv_cache *cache);
+
+/* For mem_reclaim.c, likewise */
+u64 rv_cache_spare_bytes(struct rv_cache *cache);
+bool rv_cache_shed(struct rv_cache *cache, struct rv_amount need);
+u64 rv_cache_relieve(struct rv_cache *cache, u64 bytes, unsigned long timeout);
+
+static inline bool rv_cache_belongs_to(const struct rv_cache *cache, const struct mm_struct *mm,
+				       const struct rv_job *job)
+{
+	return cache->mm == mm || cache->client.job == job;
+}
 
 int rv_cache_check_caller(struct rv_cache *cache);
 int rv_cache_refuse_caller(const struct rv_cache *cache) __cold;

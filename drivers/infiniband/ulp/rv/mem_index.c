@@ -3,7 +3,7 @@
  * The bookkeeping of a cache: which regions it has, who uses them, and which is
  * to go next.  Except for reserving handles, all of it runs under the cache's
  * spinlock, so it neither sleeps nor calls verbs.  A region that ends is put on
- * the retired list, from which mem_cache.c revokes it.
+ * the retired list, from which mem_cache.c takes it to the reaper.
  */
 #include "mem_index.h"
 #include "mem_trace.h"
@@ -38,7 +38,7 @@ void rv_index_destroy(struct rv_index *index)
 
 /*
  * Gives a new region its handle, ahead of the insertion, which cannot allocate.
- * This sleeps, so the caller holds the cache's mutex and not its spinlock.
+ * This sleeps, so the caller does not hold the cache's lock.  Misses take turns.
  */
 int rv_index_reserve(struct rv_index *index, struct rv_region *region)
 {
@@ -239,25 +239,25 @@ void rv_index_abandon(struct rv_index *index, struct rv_region *region)
 }
 
 static void rv_index_evict(struct rv_index *index, struct rv_region *region,
-			   struct rv_evicted *evicted)
+			   struct rv_amount *evicted)
 {
-	evicted->bytes += rv_region_size(region);
-	evicted->count++;
+	rv_amount_add(evicted, region);
 	index->stats.evictions++;
 	trace_rv_mr_evict(region);
 	rv_index_remove(index, region);
 }
 
-bool rv_index_evict_oldest(struct rv_index *index, struct rv_evicted *evicted)
+bool rv_index_evict_oldest(struct rv_index *index, struct rv_amount *evicted)
 {
-	if (list_empty(&index->idle))
-		return false;
-	rv_index_evict(index, list_first_entry(&index->idle, struct rv_region, node), evicted);
-	return true;
+	struct rv_region *region = rv_index_oldest(index);
+
+	if (region)
+		rv_index_evict(index, region, evicted);
+	return region;
 }
 
 bool rv_index_evict_exact(struct rv_index *index, const struct rv_range *range, u32 access,
-			  struct rv_evicted *evicted)
+			  struct rv_amount *evicted)
 {
 	struct rv_region *region = rv_index_search(&index->in_job_pd, range, access, NULL, true) ?:
 				   rv_index_search(&index->in_user_pds, range, access, NULL, true);
@@ -267,21 +267,46 @@ bool rv_index_evict_exact(struct rv_index *index, const struct rv_range *range, 
 	return region;
 }
 
-static void rv_index_evict_from(struct rv_index *index, struct rb_root_cached *tree,
-				const struct rv_range *range, struct rv_evicted *evicted)
+static bool rv_index_evict_from(struct rv_index *index, struct rb_root_cached *tree,
+				const struct rv_range *range, struct rv_amount *evicted)
 {
-	struct interval_tree_node *node, *next;
+	struct interval_tree_node *node = interval_tree_iter_first(tree, range->start, range->last);
+	struct interval_tree_node *next;
+	unsigned int left;
 
-	for (node = interval_tree_iter_first(tree, range->start, range->last); node; node = next) {
+	for (left = RV_EVICT_PIECE; node && left; node = next, left--) {
 		next = interval_tree_iter_next(node, range->start, range->last);
 		if (!atomic64_read(&rv_region_of(node)->users))
 			rv_index_evict(index, rv_region_of(node), evicted);
 	}
+	return !node;
 }
 
-void rv_index_evict_range(struct rv_index *index, const struct rv_range *range,
-			  struct rv_evicted *evicted)
+/* Evicts the idle regions that overlap a range.  Returns false if it has had to stop early. */
+bool rv_index_evict_range(struct rv_index *index, const struct rv_range *range,
+			  struct rv_amount *evicted)
 {
-	rv_index_evict_from(index, &index->in_job_pd, range, evicted);
-	rv_index_evict_from(index, &index->in_user_pds, range, evicted);
+	return rv_index_evict_from(index, &index->in_job_pd, range, evicted) &&
+	       rv_index_evict_from(index, &index->in_user_pds, range, evicted);
+}
+
+/*
+ * The same for a range with many regions: call it until it returns true, with a
+ * @cursor that starts at 0.  It goes by handles, because a walk over a tree of
+ * overlapping intervals cannot be resumed once the lock was dropped.
+ */
+bool rv_index_sweep_range(struct rv_index *index, const struct rv_range *range,
+			  unsigned long *cursor, struct rv_amount *evicted)
+{
+	unsigned int left = RV_EVICT_PIECE;
+	struct rv_region *region;
+
+	xa_for_each_start(&index->handles, *cursor, region, *cursor) {
+		if (!left--)
+			return false;
+		if (!atomic64_read(&region->users) && region->pages.start <= range->last &&
+		    region->pages.last >= range->start)
+			rv_index_evict(index, region, evicted);
+	}
+	return true;
 }

@@ -10,6 +10,8 @@
 #include "mem_mr.h"
 
 #define RV_RECENT_REGIONS 64
+/* The most regions that an eviction looks at while the cache's lock is held once. */
+#define RV_EVICT_PIECE 64
 
 /**
  * enum rv_region_state - the life of a region, which only moves forward
@@ -30,20 +32,22 @@ enum rv_region_state {
  * @pages: its addresses, and its place in one of the trees of the index
  * @access: the access flags, exactly as the user gave them
  * @state: see &enum rv_region_state
+ * @huge: it may have pages of hugetlbfs; set before it enters the index
  * @handle: its name in user space
  * @mr: its registration
  * @notifier: reports changes to the mapping of @pages
  * @holders: how many times user space has registered it and not yet released it
  * @users: @holders, plus the writes in flight from it.  Like the rest it changes
  *	under the cache's lock, except in rv_region_put_unless_last().
- * @node: in the idle or the retired list
+ * @node: in the idle or the retired list, and at last in those of the reaper
  *
- * A region is freed only under its cache's mutex.
+ * A region without users can be freed as soon as the cache's lock is dropped.
  */
 struct rv_region {
 	struct interval_tree_node pages;
 	u32 access;
-	enum rv_region_state state;
+	u8 state;
+	bool huge;
 	u64 handle;
 	struct rv_mr mr;
 	struct mmu_interval_notifier notifier;
@@ -97,7 +101,7 @@ struct rv_cache_stats {
  * @stale: the stale regions
  * @handles: the regions of all three trees, by the index of their handle
  * @idle: cached regions without users, the least recently used first
- * @retired: regions that wait to be revoked
+ * @retired: regions that have just ended, which the cache passes on to its reaper
  * @generation: for rv_new_handle()
  * @stats: the counters
  * @recent: a shortcut into @handles.  A post or a release mostly names a region
@@ -115,15 +119,38 @@ struct rv_index {
 	struct rv_region *recent[RV_RECENT_REGIONS];
 };
 
-/* What one or more evictions have removed. */
-struct rv_evicted {
+/* Some regions, summed up. */
+struct rv_amount {
 	u64 bytes;
-	u32 count;
+	u64 count;
 };
 
 static inline unsigned long rv_region_size(const struct rv_region *region)
 {
 	return rv_range_size(region->pages.start, region->pages.last);
+}
+
+/* About what the core and a provider allocate for the region: an MR, and lists of its pages. */
+static inline u64 rv_region_overhead(const struct rv_region *region)
+{
+	return SZ_1K + 48ULL * (rv_region_size(region) >> PAGE_SHIFT);
+}
+
+static inline void rv_amount_add(struct rv_amount *amount, const struct rv_region *region)
+{
+	amount->bytes += rv_region_size(region);
+	amount->count++;
+}
+
+static inline bool rv_amount_covers(struct rv_amount amount, struct rv_amount need)
+{
+	return amount.bytes >= need.bytes && amount.count >= need.count;
+}
+
+/* The least recently used idle region, or NULL. */
+static inline struct rv_region *rv_index_oldest(struct rv_index *index)
+{
+	return list_first_entry_or_null(&index->idle, struct rv_region, node);
 }
 
 static inline bool rv_region_contains(const struct rv_region *region, u64 addr, u64 length)
@@ -178,10 +205,12 @@ bool rv_index_release(struct rv_index *index, struct rv_region *region);
 bool rv_index_invalidate(struct rv_index *index, struct rv_region *region);
 void rv_index_abandon(struct rv_index *index, struct rv_region *region);
 
-bool rv_index_evict_oldest(struct rv_index *index, struct rv_evicted *evicted);
+bool rv_index_evict_oldest(struct rv_index *index, struct rv_amount *evicted);
 bool rv_index_evict_exact(struct rv_index *index, const struct rv_range *range, u32 access,
-			  struct rv_evicted *evicted);
-void rv_index_evict_range(struct rv_index *index, const struct rv_range *range,
-			  struct rv_evicted *evicted);
+			  struct rv_amount *evicted);
+bool rv_index_evict_range(struct rv_index *index, const struct rv_range *range,
+			  struct rv_amount *evicted);
+bool rv_index_sweep_range(struct rv_index *index, const struct rv_range *range,
+			  unsigned long *cursor, struct rv_amount *evicted);
 
 #endif /* _RV_MEM_INDEX_H */

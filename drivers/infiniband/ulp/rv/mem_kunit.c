@@ -146,17 +146,40 @@ static void rv_test_eviction_counts_past_32_bits(struct kunit *test)
 	struct rv_index *index = test->priv;
 	struct rv_range range = rv_pages(0, SZ_1G >> PAGE_SHIFT);
 	struct rv_region *held = rv_add_region(test, range, true);
-	struct rv_evicted evicted = {};
+	struct rv_amount evicted = {};
 	unsigned int i;
 
 	for (i = 0; i < 5; i++)
 		rv_add_region(test, range, false);
-	rv_index_evict_range(index, &range, &evicted);
+	KUNIT_EXPECT_TRUE(test, rv_index_evict_range(index, &range, &evicted));
 	KUNIT_EXPECT_EQ(test, evicted.count, 5);
 	KUNIT_EXPECT_EQ(test, evicted.bytes, 5ULL * SZ_1G);
 	KUNIT_EXPECT_EQ(test, index->stats.max_bytes, 6ULL * SZ_1G);
 	KUNIT_EXPECT_EQ(test, held->state, RV_REGION_CACHED);
 	KUNIT_EXPECT_FALSE(test, rv_index_evict_oldest(index, &evicted));
+}
+
+static void rv_test_a_large_range_is_evicted_in_pieces(struct kunit *test)
+{
+	struct rv_range range = rv_pages(10, 2);
+	struct rv_index *index = test->priv;
+	struct rv_amount evicted = {};
+	unsigned long cursor = 0;
+	unsigned int i, pieces;
+
+	/* The held ones fill the first piece, so it has to be possible to get past them. */
+	for (i = 0; i < RV_EVICT_PIECE; i++)
+		rv_add_region(test, rv_pages(9, 2), true);
+	for (i = 0; i < RV_EVICT_PIECE; i++) {
+		rv_add_region(test, rv_pages(11, 2), false);
+		rv_add_region(test, rv_pages(i % 2 ? 9 : 12, 1), false);
+	}
+	KUNIT_EXPECT_FALSE(test, rv_index_evict_range(index, &range, &evicted));
+	for (pieces = 1; !rv_index_sweep_range(index, &range, &cursor, &evicted); pieces++)
+		KUNIT_ASSERT_LT(test, pieces, 3);
+	KUNIT_EXPECT_EQ(test, pieces, 3);
+	KUNIT_EXPECT_EQ(test, evicted.count, RV_EVICT_PIECE);
+	KUNIT_EXPECT_EQ(test, evicted.bytes, RV_EVICT_PIECE * 2 * PAGE_SIZE);
 }
 
 static void rv_test_handles_are_never_zero(struct kunit *test)
@@ -173,6 +196,7 @@ static struct kunit_case rv_index_cases[] = {
 	KUNIT_CASE(rv_test_stale_region_serves_only_its_users),
 	KUNIT_CASE(rv_test_only_the_last_user_needs_the_lock),
 	KUNIT_CASE(rv_test_eviction_counts_past_32_bits),
+	KUNIT_CASE(rv_test_a_large_range_is_evicted_in_pieces),
 	KUNIT_CASE(rv_test_handles_are_never_zero),
 	{}
 };

@@ -3,9 +3,7 @@
 #include "base_module.h"
 #include "mem_mr.h"
 
-#define RV_ACCESS_KNOWN (IB_ACCESS_LOCAL_WRITE | IB_ACCESS_REMOTE_WRITE | \
-			 IB_ACCESS_REMOTE_READ | IB_ACCESS_REMOTE_ATOMIC | \
-			 IB_ACCESS_RELAXED_ORDERING)
+#define RV_ACCESS_KNOWN (IB_ACCESS_LOCAL_WRITE | RV_ACCESS_REMOTE | IB_ACCESS_RELAXED_ORDERING)
 #define RV_ACCESS_IGNORED (IBV_ACCESS_KERNEL | IB_ACCESS_HUGETLB | IB_ACCESS_OPTIONAL)
 
 /**
@@ -40,13 +38,16 @@ static const struct rv_mr_ops *rv_mr_job_ops(const struct rv_job *job)
 	return rv_job_uses_fast_reg(job) ? &rv_mr_fast_ops : &rv_mr_provider_ops;
 }
 
-/* Bytes in the largest MR of a job.  In USER mode, only the device limits that. */
-u64 rv_mr_max_size(const struct rv_job *job)
+/* Bytes in the largest MR of a job, in its own PD or in one of a process. */
+u64 rv_mr_max_size(const struct rv_job *job, bool in_user_pd)
 {
+	u64 max_pages = job->device->provider->max_mr_pages;
 	const struct ib_device *ibdev = job->gid.ibdev;
 	u64 size = ibdev->attrs.max_mr_size;
 
-	if (!job->spec.user_mode)
+	if (max_pages)
+		size = min(size, max_pages << PAGE_SHIFT);
+	if (!in_user_pd)
 		size = min(size, rv_mr_job_ops(job)->max_size(ibdev));
 	return round_down(size, PAGE_SIZE);
 }

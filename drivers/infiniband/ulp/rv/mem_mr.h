@@ -10,18 +10,22 @@
 struct rv_fast_mr;
 struct rv_mr;
 
+#define RV_ACCESS_REMOTE (IB_ACCESS_REMOTE_WRITE | IB_ACCESS_REMOTE_READ | IB_ACCESS_REMOTE_ATOMIC)
+
 /* The most MRs that one call revokes. */
 #define RV_MR_BATCH 16
 
 /**
  * struct rv_mr_client - on whose behalf MRs are registered
  * @job: the job
+ * @budget: is charged for what the provider allocates
  * @rank_id: the rank, for tracing
  * @lost: called if an MR is taken away by somebody other than rv.  It must not
  *	sleep, and the client must still revoke the MR later.
  */
 struct rv_mr_client {
 	struct rv_job *job;
+	struct rv_budget *budget;
 	u32 rank_id;
 	void (*lost)(struct rv_mr *mr);
 };
@@ -98,7 +102,7 @@ extern const struct rv_mr_ops rv_mr_uverbs_ops;
 
 bool rv_mr_device_supported(const struct ib_device *ibdev);
 bool rv_mr_needs_fast_reg(const struct rv_job *job);
-u64 rv_mr_max_size(const struct rv_job *job);
+u64 rv_mr_max_size(const struct rv_job *job, bool in_user_pd);
 int rv_mr_check(const struct rv_job *job, const struct rv_mr_request *request);
 int rv_mr_register(struct rv_mr *mr, const struct rv_mr_request *request);
 void rv_mr_revoke(struct rv_mr **mrs, unsigned int count);

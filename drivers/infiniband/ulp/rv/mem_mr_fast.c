@@ -19,6 +19,8 @@
 #define RV_FAST_ORDERS		19
 #define RV_POOL_MAX_MRS		256
 #define RV_POOL_MAX_PAGES	SZ_64K
+/* About what a provider allocates for a full pool and its QP. */
+#define RV_POOL_BYTES		(3 * SZ_512K)
 #define RV_REGISTER_TRIES	3
 
 static_assert(RV_MR_BATCH <= RV_REGQP_MAX_CHAIN);
@@ -35,6 +37,7 @@ struct rv_fast_mr {
 /* The invalidated MRs of a job, and the QP that makes them valid again. */
 struct rv_fast_pool {
 	struct rv_regqp regqp;
+	struct rv_budget *budget;
 
 	spinlock_t lock;		/* protects the rest */
 	struct list_head idle[RV_FAST_ORDERS];
@@ -135,16 +138,23 @@ static void rv_fast_recycle(struct rv_fast_pool *pool, struct rv_fast_mr *fast)
  * rv_fast_pool_create() - prepare a job for fast registration
  * @job: the job
  *
- * Return: an empty pool, or NULL for lack of memory.
+ * Return: an empty pool, or an error pointer.
  */
 struct rv_fast_pool *rv_fast_pool_create(struct rv_job *job)
 {
 	struct rv_fast_pool *pool;
 	unsigned int order;
+	int ret;
 
 	pool = kzalloc_obj(*pool, GFP_KERNEL_ACCOUNT);
 	if (!pool)
-		return NULL;
+		return ERR_PTR(-ENOMEM);
+	ret = rv_budget_charge(job->budget, RV_POOL_BYTES);
+	if (ret) {
+		kfree(pool);
+		return ERR_PTR(ret);
+	}
+	pool->budget = job->budget;
 	rv_regqp_init(&pool->regqp, job);
 	spin_lock_init(&pool->lock);
 	for (order = 0; order < RV_FAST_ORDERS; order++)
@@ -165,6 +175,7 @@ void rv_fast_pool_destroy(struct rv_fast_pool *pool)
 	for (order = 0; order < RV_FAST_ORDERS; order++)
 		list_for_each_entry_safe(fast, next, &pool->idle[order], node)
 			rv_fast_destroy(fast);
+	rv_budget_uncharge(pool->budget, RV_POOL_BYTES);
 	kfree(pool);
 }
 

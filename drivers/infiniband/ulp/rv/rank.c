@@ -2,10 +2,10 @@
 /*
  * The life of a rank, and its requests about peers.
  *
- * A rank is detached when its file is closed or its device is removed, whichever
- * comes first.  That waits for nothing on the network: writes that are still in
- * flight keep their regions, those keep the cache, and the cache keeps the job
- * and the rank's memory.
+ * A rank is detached when its file is closed, its address space ends or its device
+ * is removed, whichever comes first.  That waits for nothing on the network: writes
+ * that are still in flight keep their regions, those keep the cache, and the cache
+ * keeps the job and the rank's memory.  If the writes stand still, they are cancelled.
  */
 #include <linux/vmalloc.h>
 
@@ -13,6 +13,9 @@
 #include "mem_mr_fast.h"
 #include "rank.h"
 #include "rank_trace.h"
+
+/* How long close() lets writes stand still, if it has to wait for them. */
+#define RV_CLOSE_PATIENCE HZ
 
 static atomic_t rv_last_rank_id;
 
@@ -25,10 +28,9 @@ static int rv_rank_create_job_parts(struct rv_job *job, struct rv_job_parts *par
 		return 0;
 
 	parts->fast_pool = rv_fast_pool_create(job);
-	if (parts->fast_pool)
-		return 0;
-	rv_peer_table_destroy(parts->peers);
-	return -ENOMEM;
+	if (IS_ERR(parts->fast_pool))
+		rv_peer_table_destroy(parts->peers);
+	return PTR_ERR_OR_ZERO(parts->fast_pool);
 }
 
 static void rv_rank_destroy_job_parts(struct rv_job_parts *parts)
@@ -47,36 +49,90 @@ static void rv_rank_free(struct work_struct *work)
 {
 	struct rv_rank *rank = container_of(to_rcu_work(work), struct rv_rank, free_work);
 
+	rv_cache_destroy(&rank->cache);
 	rv_poster_destroy(&rank->poster);
+	rv_budget_put(rank->budget);
+	put_pid(rank->pid);
+	mutex_destroy(&rank->mutex);
 	rank->free(rank);
 }
 
 static void rv_rank_put(struct rv_rank *rank)
 {
-	if (!refcount_dec_and_test(&rank->refs))
-		return;
+	if (refcount_dec_and_test(&rank->refs))
+		queue_rcu_work(rv_wq, &rank->free_work);
+}
 
-	rv_cache_destroy(&rank->cache);
-	put_pid(rank->pid);
-	mutex_destroy(&rank->mutex);
-	queue_rcu_work(rv_wq, &rank->free_work);
+static void rv_rank_cache_orphaned(struct rv_cache *cache)
+{
+	queue_work(rv_reap_wq, &container_of(cache, struct rv_rank, cache)->orphan_work);
 }
 
 static void rv_rank_cache_drained(struct rv_cache *cache, struct rv_job *job)
 {
-	rv_ring_hang_up(&container_of(cache, struct rv_rank, cache)->ring);
-	rv_job_put_rank(job);
-}
+	struct rv_rank *rank = container_of(cache, struct rv_rank, cache);
 
-static void rv_rank_cache_release(struct rv_cache *cache)
-{
-	rv_rank_put(container_of(cache, struct rv_rank, cache));
+	cancel_delayed_work_sync(&rank->linger);
+	rv_ring_hang_up(&rank->ring);
+	rv_job_put_rank(job, &rank->member);
+	complete_all(&rank->drained);
+	rv_rank_put(rank);
 }
 
 static const struct rv_cache_ops rv_rank_cache_ops = {
+	.orphaned = rv_rank_cache_orphaned,
 	.drained = rv_rank_cache_drained,
-	.release = rv_rank_cache_release,
 };
+
+static void rv_rank_watch_writes(struct rv_rank *rank, unsigned int count)
+{
+	rank->nr_lingering = count;
+	if (count)
+		queue_delayed_work(rv_wq, &rank->linger, RV_LINGER_S * HZ);
+}
+
+static void rv_rank_linger(struct work_struct *work)
+{
+	struct rv_rank *rank = container_of(work, struct rv_rank, linger.work);
+
+	rv_rank_watch_writes(rank, rv_poster_cancel_if_stuck(&rank->poster, rank->nr_lingering));
+}
+
+/* After this, no command gets a region, posts a write or looks up a peer. */
+static void rv_rank_disable(struct rv_rank *rank, enum rv_rank_state state)
+{
+	spin_lock_bh(&rank->lock);
+	WRITE_ONCE(rank->state, state);
+	rv_cache_stop(&rank->cache);
+	spin_unlock_bh(&rank->lock);
+}
+
+/* Returns whether writes in flight keep a region whose key lets peers in. */
+static bool rv_rank_detach(struct rv_rank *rank, enum rv_rank_state state)
+{
+	lockdep_assert_held(&rank->mutex);
+
+	trace_rv_user_detach(rank);
+	rv_rank_disable(rank, state);
+	rv_job_leave(rank->job, &rank->member);
+	rv_holder_close(&rank->holder);
+	/* The job's reference passes to the cache; see rv_rank_cache_drained(). */
+	rank->job = NULL;
+	rv_filler_finish(&rank->filler);
+	rv_rank_watch_writes(rank, rv_poster_nr_in_flight(&rank->poster));
+	return rv_cache_close(&rank->cache);
+}
+
+/* A child may keep the file and the ring of a dead rank for ever, and never read them. */
+static void rv_rank_orphan(struct work_struct *work)
+{
+	struct rv_rank *rank = container_of(work, struct rv_rank, orphan_work);
+
+	guard(mutex)(&rank->mutex);
+	rv_ring_abandon(&rank->ring);
+	if (rank->job)
+		rv_rank_detach(rank, RV_RANK_ORPHANED);
+}
 
 /**
  * rv_rank_init() - prepare a rank for a file that is being opened
@@ -87,12 +143,16 @@ void rv_rank_init(struct rv_rank *rank, void (*free)(struct rv_rank *rank))
 {
 	rank->id = atomic_inc_return(&rv_last_rank_id);
 	rv_cache_init(&rank->cache, rank->id, &rv_rank_cache_ops);
+	rv_filler_init(&rank->filler, &rank->cache);
 	rv_ring_init(&rank->ring, rank->id);
 	rv_holder_init(&rank->holder, &rank->ring);
 	rv_poster_init(&rank->poster, &rank->cache, &rank->ring, &rank->holder);
 	spin_lock_init(&rank->lock);
 	mutex_init(&rank->mutex);
 	rank->member.ring = &rank->ring;
+	INIT_WORK(&rank->orphan_work, rv_rank_orphan);
+	INIT_DELAYED_WORK(&rank->linger, rv_rank_linger);
+	init_completion(&rank->drained);
 	refcount_set(&rank->refs, 1);
 	INIT_RCU_WORK(&rank->free_work, rv_rank_free);
 	rank->free = free;
@@ -106,7 +166,7 @@ void rv_rank_init(struct rv_rank *rank, void (*free)(struct rv_rank *rank))
  */
 int rv_rank_check_new(const struct rv_rank *rank)
 {
-	/* Pairs with the release in rv_rank_attach(). */
+	/* Pairs with the release in rv_rank_go_live(). */
 	return smp_load_acquire(&rank->has_attached) ? rv_refuse(-EBUSY, ALREADY_ATTACHED) : 0;
 }
 
@@ -123,7 +183,7 @@ static int rv_rank_query_port(struct rv_rank *rank, const struct rv_job *job)
 	return 0;
 }
 
-/* The part of attaching that can fail. */
+/* The last part of attaching that can fail. */
 static struct rv_job *rv_rank_join(struct rv_rank *rank, const struct rv_attach_request *request)
 {
 	struct rv_job *job;
@@ -149,40 +209,16 @@ err_leave:
 	spin_lock_bh(&rank->lock);
 	WRITE_ONCE(rank->state, RV_RANK_NEW);
 	spin_unlock_bh(&rank->lock);
-	rv_job_put_rank(job);
+	rv_job_put_rank(job, &rank->member);
 	return ERR_PTR(ret);
 }
 
-/**
- * rv_rank_attach() - join a job, on behalf of the calling process
- * @rank: the rank
- * @request: what it asks for
- *
- * Return: 0, or an errno, after which the rank is as it was.
- */
-int rv_rank_attach(struct rv_rank *rank, const struct rv_attach_request *request)
+/* The part of attaching that cannot fail. */
+static void rv_rank_go_live(struct rv_rank *rank, const struct rv_attach_request *request,
+			    struct rv_job *job, void *ring_memory)
 {
-	void *ring_memory = NULL;
-	struct rv_job *job;
-	int ret;
-
-	guard(mutex)(&rank->mutex);
-	ret = rv_rank_check_new(rank);
-	if (ret)
-		return ret;
-
-	if (request->ring_size) {
-		ring_memory = rv_ring_alloc(request->ring_size);
-		if (!ring_memory)
-			return -ENOMEM;
-	}
-	job = rv_rank_join(rank, request);
-	if (IS_ERR(job)) {
-		vfree(ring_memory);
-		return PTR_ERR(job);
-	}
-
 	rank->job = job;
+	rank->budget = request->job.budget;
 	rank->gid_index = request->job.gid_index;
 	rank->pid = get_pid(task_tgid(current));
 	get_task_comm(rank->comm, current->group_leader);
@@ -190,8 +226,8 @@ int rv_rank_attach(struct rv_rank *rank, const struct rv_attach_request *request
 
 	spin_lock_bh(&rank->lock);
 	if (ring_memory)
-		rv_ring_install(&rank->ring, ring_memory, request->ring_size);
-	rv_cache_open(&rank->cache, job, request->cache_limit);
+		rv_ring_install(&rank->ring, ring_memory, request->ring_size, rank->budget->memcg);
+	rv_cache_open(&rank->cache, job, rank->budget, request->cache_limit);
 	/* If the device's removal has disabled the rank meanwhile, it will detach it next. */
 	if (rank->state == RV_RANK_NEW)
 		WRITE_ONCE(rank->state, RV_RANK_LIVE);
@@ -201,42 +237,79 @@ int rv_rank_attach(struct rv_rank *rank, const struct rv_attach_request *request
 	/* A thread that gets EBUSY without taking the mutex must find the rank usable. */
 	smp_store_release(&rank->has_attached, true);
 	trace_rv_user_attach(rank);
+}
+
+/**
+ * rv_rank_attach() - join a job, on behalf of the calling process
+ * @rank: the rank
+ * @request: what it asks for
+ *
+ * Return: 0, or an errno, after which the rank is as it was.
+ */
+int rv_rank_attach(struct rv_rank *rank, struct rv_attach_request *request)
+{
+	void *ring_memory = NULL;
+	struct rv_job *job;
+	int ret;
+
+	guard(mutex)(&rank->mutex);
+	/* Binding can wait for a page fault, so it comes before any device knows the rank. */
+	ret = rv_rank_check_new(rank) ?: rv_cache_bind(&rank->cache);
+	if (ret)
+		return ret;
+
+	ret = -ENOMEM;
+	request->job.budget = rv_budget_get_current();
+	if (!request->job.budget)
+		goto err_unbind;
+	if (request->ring_size) {
+		ring_memory = rv_ring_alloc(request->ring_size);
+		if (!ring_memory)
+			goto err_budget;
+	}
+	job = rv_rank_join(rank, request);
+	if (IS_ERR(job)) {
+		ret = PTR_ERR(job);
+		goto err_ring;
+	}
+	rv_rank_go_live(rank, request, job, ring_memory);
 	return 0;
+
+err_ring:
+	vfree(ring_memory);
+err_budget:
+	rv_budget_put(request->job.budget);
+err_unbind:
+	rv_cache_unbind(&rank->cache);
+	return ret;
 }
 
-/* After this, no command gets a region, posts a write or looks up a peer. */
-static void rv_rank_disable(struct rv_rank *rank)
+static void rv_rank_await_drain(struct rv_rank *rank)
 {
-	spin_lock_bh(&rank->lock);
-	WRITE_ONCE(rank->state, RV_RANK_GONE);
-	rv_cache_stop(&rank->cache);
-	spin_unlock_bh(&rank->lock);
-}
+	unsigned int count = rv_poster_nr_in_flight(&rank->poster);
 
-static void rv_rank_detach(struct rv_rank *rank)
-{
-	lockdep_assert_held(&rank->mutex);
-
-	trace_rv_user_detach(rank);
-	rv_rank_disable(rank);
-	rv_job_leave(rank->job, &rank->member);
-	rv_holder_close(&rank->holder);
-	/* The job's reference passes to the cache; see rv_rank_cache_drained(). */
-	rank->job = NULL;
-	rv_cache_close(&rank->cache);
+	while (!wait_for_completion_killable_timeout(&rank->drained, RV_CLOSE_PATIENCE))
+		count = rv_poster_cancel_if_stuck(&rank->poster, count);
 }
 
 /**
  * rv_rank_close() - end a rank whose file is closed, and so no longer mapped
  * @rank: the rank
+ *
+ * A process that lives on will use its memory for something else.  So this waits
+ * until no key lets a peer in, even if writes have to be cancelled for that.
  */
 void rv_rank_close(struct rv_rank *rank)
 {
-	mutex_lock(&rank->mutex);
-	if (rank->job)
-		rv_rank_detach(rank);
-	mutex_unlock(&rank->mutex);
+	bool exposed;
 
+	mutex_lock(&rank->mutex);
+	exposed = rank->job && rv_rank_detach(rank, RV_RANK_GONE);
+	mutex_unlock(&rank->mutex);
+	cancel_work_sync(&rank->orphan_work);
+
+	if (exposed && current->mm)
+		rv_rank_await_drain(rank);
 	rv_ring_destroy(&rank->ring);
 	rv_rank_put(rank);
 }
@@ -255,7 +328,7 @@ static int rv_removal_stop_job(struct rv_job *job, void *context)
 	if (job->device != removal->device)
 		return 0;
 	xa_for_each(&job->members, index, member)
-		rv_rank_disable(rv_rank_of(member));
+		rv_rank_disable(rv_rank_of(member), RV_RANK_GONE);
 	rv_peer_table_close(job->parts.peers);
 	return 0;
 }
@@ -297,7 +370,7 @@ void rv_rank_detach_all(struct rv_device *device)
 		mutex_lock(&rank->mutex);
 		/* An attach that was under way may have failed, and been repeated elsewhere. */
 		if (rank->job && rank->job->device == device)
-			rv_rank_detach(rank);
+			rv_rank_detach(rank, RV_RANK_GONE);
 		mutex_unlock(&rank->mutex);
 		rv_rank_put(rank);
 	}
@@ -312,6 +385,8 @@ static int rv_rank_check_live(const struct rv_rank *rank)
 		return 0;
 	if (state == RV_RANK_NEW)
 		return rv_refuse(-EINVAL, NOT_ATTACHED);
+	if (state == RV_RANK_ORPHANED)
+		return rv_refuse(-EINVAL, NOT_OWNER);
 	return rv_refuse(-ENXIO, DEVICE_REMOVED);
 }
 
@@ -345,6 +420,22 @@ static int rv_rank_check_ah(const struct rv_rank *rank, const struct ib_uverbs_a
 	return 0;
 }
 
+/* Idle regions count against the same cgroups as lanes, so they give way. */
+static struct rv_peer *rv_rank_join_peer(struct rv_rank *rank,
+					 const struct rv_hold_request *request)
+{
+	struct rv_amount need = { .count = 1 };
+	struct rv_peer *peer;
+
+	for (;; need.count *= 2) {
+		peer = rv_peer_join(rank->holder.table, request->ah, request->rem_addr,
+				    rank->holder.held, rank->budget);
+		if (PTR_ERR_OR_ZERO(peer) != -EDQUOT || need.count > U32_MAX ||
+		    !rv_reclaim_give_way(rank->job, need))
+			return peer;
+	}
+}
+
 /**
  * rv_rank_hold_peer() - take hold of a peer, which is created if the job lacks it
  * @rank: the rank
@@ -364,7 +455,7 @@ int rv_rank_hold_peer(struct rv_rank *rank, const struct rv_hold_request *reques
 	if (ret)
 		return ret;
 
-	peer = rv_peer_join(holder->table, request->ah, request->rem_addr, holder->held);
+	peer = rv_rank_join_peer(rank, request);
 	if (IS_ERR(peer))
 		return PTR_ERR(peer);
 
@@ -492,6 +583,22 @@ int rv_rank_subscribe(struct rv_rank *rank, bool on)
 	return rv_holder_subscribe(&rank->holder);
 }
 
+static void rv_rank_fill_report(struct rv_rank *rank, const struct rv_job *job,
+				struct rv_rank_report *report)
+{
+	report->job_id = job->id;
+	report->index = rank->member.index;
+	/* This ends the string even if a rename is under way. */
+	strscpy(report->device, job->gid.ibdev->name, sizeof(report->device));
+	report->port = job->gid.port;
+	report->pid = pid_vnr(rank->pid);
+	memcpy(report->comm, rank->comm, sizeof(report->comm));
+	report->nr_peers = READ_ONCE(rank->holder.count);
+	report->nr_waiting = rv_ring_nr_waiting(&rank->ring);
+	rv_ring_read_traffic(&rank->ring, &report->traffic);
+	rv_cache_read_stats(&rank->cache, &report->cache);
+}
+
 /**
  * rv_rank_read_report() - take a snapshot of a rank
  * @rank: the rank
@@ -508,20 +615,28 @@ enum rv_rank_state rv_rank_read_report(struct rv_rank *rank, struct rv_rank_repo
 
 	spin_lock_bh(&rank->lock);
 	state = rank->state;
-	if (state == RV_RANK_LIVE) {
-		report->job_id = rank->job->id;
-		report->index = rank->member.index;
-		/* This ends the string even if a rename is under way. */
-		strscpy(report->device, rank->job->gid.ibdev->name, sizeof(report->device));
-		report->port = rank->job->gid.port;
-		report->pid = pid_vnr(rank->pid);
-		memcpy(report->comm, rank->comm, sizeof(report->comm));
-		report->nr_peers = READ_ONCE(rank->holder.count);
-		rv_ring_read_traffic(&rank->ring, &report->traffic);
-		rv_cache_read_stats(&rank->cache, &report->cache);
-	}
+	if (state == RV_RANK_LIVE)
+		rv_rank_fill_report(rank, rank->job, report);
 	spin_unlock_bh(&rank->lock);
 	return state;
+}
+
+/**
+ * rv_rank_read_leaver() - take a snapshot of a rank that has left its job
+ * @rank: one of the job's leavers
+ * @job: the job, which the caller is visiting in rv_job_walk()
+ * @report: gets the snapshot
+ *
+ * Return: whether the rank is worth showing, because writes keep its regions.
+ */
+bool rv_rank_read_leaver(struct rv_rank *rank, const struct rv_job *job,
+			 struct rv_rank_report *report)
+{
+	/* An attach that fails leaves too.  Pairs with the release in rv_rank_go_live(). */
+	if (!smp_load_acquire(&rank->has_attached))
+		return false;
+	rv_rank_fill_report(rank, job, report);
+	return report->cache.regions;
 }
 
 static void rv_rank_report_each(struct rv_lane *lanes, unsigned int count, rv_lane_report_fn take,

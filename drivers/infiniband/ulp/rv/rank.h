@@ -5,17 +5,20 @@
 
 #include <linux/sched.h>
 
+#include "mem_miss.h"
 #include "rank_post.h"
 
 enum rv_rank_state {
 	RV_RANK_NEW,
 	RV_RANK_LIVE,
 	RV_RANK_GONE,			/* its device was removed, or its file was closed */
+	RV_RANK_ORPHANED,		/* its address space has ended before its file */
 };
 
 /**
  * struct rv_rank - a rank
  * @cache: its regions
+ * @filler: adds to those
  * @poster: its writes
  * @holder: its peers
  * @ring: its events
@@ -26,20 +29,26 @@ enum rv_rank_state {
  * @mutex: serialises attaching, detaching and changes to @holder
  * @has_attached: it is or was attached, and so cannot attach again
  * @job: its job, from attaching until detaching
+ * @budget: that of the memory cgroup in which it attached
  * @member: its place in @job
  * @gid_index: the index by which it has named the job's GID
  * @pid: the process that attached it
  * @comm: that process's name at the time
- * @refs: one for the file, one for @cache from attaching until it is released,
+ * @orphan_work: detaches it when its address space has ended
+ * @linger: watches the writes that it has left in flight
+ * @nr_lingering: how many there were when @linger was queued
+ * @drained: completes when its last region is revoked
+ * @refs: one for the file, one for @cache from attaching until it is drained,
  *	and one while a device's removal detaches the rank
  * @free_work: frees it an RCU grace period after the last reference, because
  *	completions use it under RCU
  * @free: frees the memory that it is embedded in
  *
- * Commands use @cache, @poster and @ring directly, as those lock themselves.
+ * Commands use @cache, @filler, @poster and @ring directly, as those lock themselves.
  */
 struct rv_rank {
 	struct rv_cache cache;
+	struct rv_filler filler;
 	struct rv_poster poster;
 	struct rv_holder holder;
 	struct rv_ring ring;
@@ -51,11 +60,16 @@ struct rv_rank {
 	struct mutex mutex;		/* held to change this group */
 	bool has_attached;
 	struct rv_job *job;
+	struct rv_budget *budget;
 	struct rv_job_member member;
 	u16 gid_index;
 	struct pid *pid;
 	char comm[TASK_COMM_LEN];
 
+	struct work_struct orphan_work;
+	struct delayed_work linger;
+	unsigned int nr_lingering;
+	struct completion drained;
 	refcount_t refs;
 	struct rcu_work free_work;
 	void (*free)(struct rv_rank *rank);
@@ -63,11 +77,12 @@ struct rv_rank {
 
 /**
  * struct rv_attach_request - what a rank asks for, after defaults and limits
- * @job: the job to join
+ * @job: the job to join; rv_rank_attach() fills in the budget
  * @cache_limit: the size of its cache, in bytes
  * @ring_size: the entries of its ring, or 0 for none
  * @confirm: tells the user of the result, as the last step that can fail.  If it
- *	returns an errno, the attach is undone.
+ *	returns an errno, the attach is undone.  It must not take a page fault,
+ *	because the removal of a device would wait for that.
  */
 struct rv_attach_request {
 	struct rv_job_request job;
@@ -84,7 +99,8 @@ struct rv_attach_request {
  * @probe: called once the request has passed its checks, before it has any effect
  * @confirm: tells the user the handle, as the last step that can fail
  *
- * If either function returns an errno, the rank does not get the peer.
+ * If either function returns an errno, the rank does not get the peer.  Neither may
+ * take a page fault.
  */
 struct rv_hold_request {
 	const struct ib_uverbs_ah_attr *ah;
@@ -94,7 +110,7 @@ struct rv_hold_request {
 };
 
 /**
- * struct rv_rank_report - a snapshot of a live rank
+ * struct rv_rank_report - a snapshot of a rank
  * @job_id: its job
  * @index: its index in the job
  * @device: the name of the job's device
@@ -102,6 +118,7 @@ struct rv_hold_request {
  * @pid: its process, in the reader's PID namespace
  * @comm: that process's name
  * @nr_peers: how many peers it holds
+ * @nr_waiting: the events that wait for room in its ring
  * @traffic: the events that have entered its ring
  * @cache: its cache
  */
@@ -113,6 +130,7 @@ struct rv_rank_report {
 	pid_t pid;
 	char comm[TASK_COMM_LEN];
 	unsigned int nr_peers;
+	u32 nr_waiting;
 	struct rv_traffic traffic;
 	struct rv_cache_stats cache;
 };
@@ -125,7 +143,7 @@ typedef void (*rv_lane_report_fn)(const struct rv_lane_report *report, void *con
 
 void rv_rank_init(struct rv_rank *rank, void (*free)(struct rv_rank *rank));
 int rv_rank_check_new(const struct rv_rank *rank);
-int rv_rank_attach(struct rv_rank *rank, const struct rv_attach_request *request);
+int rv_rank_attach(struct rv_rank *rank, struct rv_attach_request *request);
 void rv_rank_close(struct rv_rank *rank);
 void rv_rank_detach_all(struct rv_device *device);
 
@@ -137,6 +155,8 @@ int rv_rank_release_peer(struct rv_rank *rank, u64 handle);
 int rv_rank_subscribe(struct rv_rank *rank, bool on);
 
 enum rv_rank_state rv_rank_read_report(struct rv_rank *rank, struct rv_rank_report *report);
+bool rv_rank_read_leaver(struct rv_rank *rank, const struct rv_job *job,
+			 struct rv_rank_report *report);
 int rv_rank_report_lanes(struct rv_rank *rank, u64 handle, int index, rv_lane_report_fn take,
 			 void *context);
 

@@ -18,6 +18,7 @@ struct rv_slot {
 	struct rv_write write;		/* for the lane */
 	struct rv_parked parked;	/* for the ring */
 	struct llist_node node;		/* while it is free or returned */
+	struct rv_slot *older;		/* the one that the rank made before it */
 	struct rv_region *region;
 	u64 peer_handle;
 };
@@ -43,7 +44,7 @@ static void rv_slot_done(struct rv_write *write)
 	rcu_read_unlock();
 }
 
-static void rv_slot_describe(const struct rv_parked *parked, struct rv_ring_event *event)
+static bool rv_slot_describe(const struct rv_parked *parked, struct rv_ring_event *event)
 {
 	const struct rv_slot *slot = container_of(parked, struct rv_slot, parked);
 
@@ -54,6 +55,7 @@ static void rv_slot_describe(const struct rv_parked *parked, struct rv_ring_even
 		.wr_id = slot->write.wr_id,
 		.length = slot->write.sge.length,
 	};
+	return true;
 }
 
 static void rv_slot_return(struct rv_parked *parked)
@@ -104,6 +106,8 @@ static noinline int rv_poster_grow(struct rv_poster *poster, unsigned int count)
 			break;
 		rv_write_init(&slot->write, poster->ring->rank_id, rv_slot_done);
 		slot->parked.source = &poster->source;
+		slot->older = poster->newest;
+		poster->newest = slot;
 		rv_poster_push(poster, slot);
 		poster->nr_slots++;
 	}
@@ -182,6 +186,49 @@ int rv_post_write(struct rv_poster *poster, struct rv_region *region,
 	return ret;
 }
 
+/* Slots are only ever added in front of this one, so a walk from here needs no lock. */
+static struct rv_slot *rv_poster_newest(struct rv_poster *poster)
+{
+	struct rv_slot *slot;
+
+	rv_cache_freeze(poster->cache);
+	slot = poster->newest;
+	rv_cache_thaw(poster->cache);
+	return slot;
+}
+
+/* For a rank that posts no more. */
+unsigned int rv_poster_nr_in_flight(struct rv_poster *poster)
+{
+	unsigned int count = 0;
+	struct rv_slot *slot;
+
+	for (slot = rv_poster_newest(poster); slot; slot = slot->older)
+		count += rv_write_in_flight(&slot->write);
+	return count;
+}
+
+/**
+ * rv_poster_cancel_if_stuck() - cancel a rank's writes, unless they are getting through
+ * @poster: the poster of a rank that posts no more
+ * @before: how many were in flight some time ago
+ *
+ * Return: how many were in flight just now.
+ */
+unsigned int rv_poster_cancel_if_stuck(struct rv_poster *poster, unsigned int before)
+{
+	unsigned int count = rv_poster_nr_in_flight(poster);
+	struct rv_slot *slot;
+
+	if (count < before)
+		return count;
+	for (slot = rv_poster_newest(poster); slot; slot = slot->older) {
+		rv_write_cancel(&slot->write);
+		cond_resched();
+	}
+	return count;
+}
+
 /* @poster is zeroed memory. */
 void rv_poster_init(struct rv_poster *poster, struct rv_cache *cache, struct rv_ring *ring,
 		    struct rv_holder *holder)
@@ -204,9 +251,10 @@ void rv_poster_set_limits(struct rv_poster *poster, u32 q_depth, u32 max_message
 /* Comes an RCU grace period after the cache was drained, when all slots are back. */
 void rv_poster_destroy(struct rv_poster *poster)
 {
-	struct rv_slot *slot, *next;
+	struct rv_slot *slot;
 
-	rv_poster_collect(poster, 0);
-	llist_for_each_entry_safe(slot, next, poster->free, node)
+	while ((slot = poster->newest)) {
+		poster->newest = slot->older;
 		kfree(slot);
+	}
 }

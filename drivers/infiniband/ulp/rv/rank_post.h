@@ -8,16 +8,19 @@
 #include "conn_holder.h"
 #include "mem_cache.h"
 
+struct rv_slot;
+
 /**
  * struct rv_poster - what a rank needs to post writes
  * @cache: the rank's cache.  Posts take turns by freezing it, which also protects
- *	@free, @nr_free and @nr_slots.
+ *	@free, @nr_free, @nr_slots and @newest.
  * @ring: the rank's ring
  * @holder: the rank's peers
  * @max_message: the longest write that the port allows
  * @max_slots: the most write slots that the rank may have
  * @nr_slots: how many it has.  They are allocated on demand, and then kept.
  * @nr_free: how many are in @free
+ * @newest: the head of a list of all slots
  * @free: a stack of slots that posts can take
  * @returned: slots whose events were delivered, and which are yet to join @free
  * @source: lends the slots to @ring
@@ -30,6 +33,7 @@ struct rv_poster {
 	u64 max_slots;
 	unsigned int nr_slots;
 	unsigned int nr_free;
+	struct rv_slot *newest;
 	struct llist_node *free;
 	struct llist_head returned;
 	struct rv_event_source source;
@@ -58,6 +62,8 @@ struct rv_post_request {
 void rv_poster_init(struct rv_poster *poster, struct rv_cache *cache, struct rv_ring *ring,
 		    struct rv_holder *holder);
 void rv_poster_set_limits(struct rv_poster *poster, u32 q_depth, u32 max_message);
+unsigned int rv_poster_nr_in_flight(struct rv_poster *poster);
+unsigned int rv_poster_cancel_if_stuck(struct rv_poster *poster, unsigned int before);
 void rv_poster_destroy(struct rv_poster *poster);
 
 int rv_post_prepare(struct rv_poster *poster, unsigned int count);

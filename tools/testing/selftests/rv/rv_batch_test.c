@@ -99,6 +99,7 @@ TEST_F(fresh, a_full_queue_takes_part_of_a_batch)
 	int taken;
 
 	set_both(q_depth, STALL_WRITES);
+	let_rings_stall_lanes(_metadata);
 	ASSERT_EQ(0, ends_stall(&client, &server));
 	ASSERT_EQ(0, take_completions(&client, 0, SMALL_RING));
 	prepare();

@@ -216,6 +216,7 @@ TEST_F(linked, a_release_leaves_other_ranks_connected)
 
 TEST_F(fresh, writes_in_flight_outlive_a_release)
 {
+	let_rings_stall_lanes(_metadata);
 	ASSERT_EQ(0, ends_stall(&client, &server));
 	ASSERT_EQ(0, conn_release(&client.conn));
 	EXPECT_EQ(0, ends_resume(&client, &server));

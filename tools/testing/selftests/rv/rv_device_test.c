@@ -56,6 +56,7 @@ TEST_F(fresh, removal_under_traffic_completes_every_write)
 	struct adapter *adapter = use_own_adapter(_metadata);
 	struct rv_event event;
 
+	let_rings_stall_lanes(_metadata);
 	ASSERT_EQ(0, ends_stall(&client, &server));
 	ASSERT_EQ(0, rdma_del(adapter->name));
 	ASSERT_TRUE(is_hung_up(&client.rank));

@@ -133,6 +133,19 @@ static inline void override_param(struct __test_metadata *_metadata, const char 
 	ASSERT_EQ(0, param_set(name, value));
 }
 
+/* New peers behave like those of another implementation, so a repair waits for full rings. */
+static inline void let_rings_delay_repairs(struct __test_metadata *_metadata)
+{
+	override_param(_metadata, "extend_wire", 0);
+}
+
+/* And a full ring holds up its lanes at once.  That is how a test keeps writes in flight. */
+static inline void let_rings_stall_lanes(struct __test_metadata *_metadata)
+{
+	let_rings_delay_repairs(_metadata);
+	override_param(_metadata, "max_backlog", 0);
+}
+
 static inline void place_ends(const struct node *two_nodes)
 {
 	rank_init(&server.rank, &two_nodes[0]);

@@ -92,6 +92,7 @@ TEST_F(fresh, a_source_can_go_while_its_write_is_in_flight)
 	struct region src, dst;
 	long long pinned;
 
+	let_rings_stall_lanes(_metadata);
 	ASSERT_EQ(0, ends_stall(&client, &server));
 	ASSERT_EQ(0, region_alloc(&dst, &server.rank, PAGE));
 	pinned = pinned_bytes();

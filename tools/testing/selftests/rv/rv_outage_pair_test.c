@@ -68,6 +68,60 @@ PAIR_TEST(outage, short_one_heals)
 	EXCHANGE();
 }
 
+/* Takes the arrivals that are in the ring now, without prompting the driver. */
+static unsigned int arrivals_in_ring(struct rank *rank)
+{
+	unsigned int count = rank_pending(rank);
+	struct rv_event event;
+
+	for (unsigned int i = 0; i < count; i++)
+		rank_poll(rank, &event);
+	return count;
+}
+
+/*
+ * Host 1 reads nothing, and its acknowledgments are lost after the first writes.
+ * The later ones arrive and yet fail, and their sender would post them again.
+ */
+PAIR_TEST(outage, a_rank_that_is_behind_gets_no_event_of_a_failed_write)
+{
+	enum { RING = 8, ACKNOWLEDGED = 20, FAILED = 10 };
+	struct duplex *end = &self->end;
+	bool sender = !self->partner.side;
+	unsigned int seen = 0;
+	struct rv_event event;
+
+	end->rank.params.cq_entries = RING;
+	end->rank.params.reconnect_timeout = 2 * patience_ms() / 1000;
+	ASSERT_EQ(0, duplex_connect(end, &self->partner));
+	end->source.length = 8;
+	for (int i = 0; sender && i < ACKNOWLEDGED; i++) {
+		ASSERT_EQ(0, duplex_post(end, i) ?: rank_wait(&end->rank, &event));
+		ASSERT_EQ(WC_SUCCESS, event.wc.status);
+	}
+	SYNC();
+	ASSERT_EQ(0, netem_set(self->partner.netdev, sender ? 0 : 100, 0));
+	SYNC();
+	for (int i = 0; sender && i < FAILED; i++)
+		ASSERT_EQ(0, duplex_post(end, i));
+	for (int i = 0; sender && i < FAILED; i++) {
+		ASSERT_EQ(0, rank_wait(&end->rank, &event));
+		ASSERT_NE(WC_SUCCESS, event.wc.status);
+	}
+	ASSERT_EQ(0, set_cut(self, false));
+	ASSERT_LT(1, conn_wait_count(&end->conn, 0, 1));
+
+	if (!sender) {
+		EXPECT_EQ(ACKNOWLEDGED + FAILED, conn_stats(&end->conn, 0).recv_write_cqe);
+		EXPECT_TRUE(wait_for((seen += arrivals_in_ring(&end->rank)) >= ACKNOWLEDGED));
+		EXPECT_FALSE(wait_for_ms(rank_pending(&end->rank), 300));
+		EXPECT_EQ(ACKNOWLEDGED, seen);
+	}
+	SYNC();
+	end->source.length = end->sink.length;
+	EXCHANGE();
+}
+
 /* Nothing is posted, so only the heartbeats can notice. */
 PAIR_TEST(outage, long_one_ends_in_eio)
 {

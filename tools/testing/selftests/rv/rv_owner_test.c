@@ -148,6 +148,7 @@ TEST_F(fresh, a_rank_killed_with_writes_in_flight_exits_and_the_job_goes_on)
 	int status;
 	pid_t pid;
 
+	let_rings_stall_lanes(_metadata);
 	ASSERT_EQ(0, ends_stall(&client, &server));
 	pid = fork();
 	if (!pid) {

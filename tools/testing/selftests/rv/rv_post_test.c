@@ -129,6 +129,7 @@ TEST_F(fresh, q_depth_writes_fit_and_complete_in_order)
 	__u32 posted = STALL_WRITES;
 
 	set_both(q_depth, 2 * STALL_WRITES);
+	let_rings_stall_lanes(_metadata);
 	ASSERT_EQ(0, ends_stall(&client, &server));
 	ASSERT_TRUE(wait_for(filled_to_depth(&posted)));
 	EXPECT_GE(3 * STALL_WRITES, posted);
@@ -148,6 +149,12 @@ TEST_F(fresh, a_depth_of_one_works)
 
 TEST_F(fresh, writes_posted_before_close_still_arrive)
 {
+	client.rank.params.cq_entries = 4 * STALL_WRITES;
+	/* If peers could write to the source, close() would not leave it behind. */
+	ASSERT_EQ(0, rank_start(&client.rank));
+	ASSERT_EQ(0, region_reg(&client.buf, &client.rank, buf_alloc(END_BUF_LEN), END_BUF_LEN,
+				ACCESS_SEND));
+	let_rings_stall_lanes(_metadata);
 	ASSERT_EQ(0, ends_stall(&client, &server));
 	ASSERT_EQ(0, region_alloc(&server.buf, &server.rank, PAGE));
 	pattern_fill(client.buf.addr, PAGE, 1);

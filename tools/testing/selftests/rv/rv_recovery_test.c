@@ -4,7 +4,7 @@
  *
  * 1. Every failed write is followed by a higher count, or by EIO, on its lane.
  * 2. The count that POST returns is that of the QP which carries the write.
- * 3. All that arrived over the old QP is in a ring before the count changes.
+ * 3. Once the count has changed, the event of a failed write is in the ring or never comes.
  */
 #include <sched.h>
 
@@ -57,6 +57,7 @@ TEST_F(fresh, a_timeout_beyond_32_bits_of_milliseconds_allows_a_repair)
 
 	/* Cut to 32 bits, this would be 8 ms. */
 	set_both(reconnect_timeout, 115964117);
+	let_rings_delay_repairs(_metadata);
 	ASSERT_EQ(0, ends_hold_in_repair(&client, &server, &reply));
 	usleep(100 * 1000);
 	ASSERT_EQ(0, take_arrivals(&server, 0, 2 * SMALL_RING));
@@ -69,6 +70,7 @@ TEST_F(fresh, rule_1_each_write_behind_a_failure_completes_once)
 	struct rv_post_write_params write;
 	struct rv_event event;
 
+	let_rings_stall_lanes(_metadata);
 	ASSERT_EQ(0, ends_stall(&client, &server));
 	write = numbered_write(&client, &server, bad);
 	write.in.rkey = ~write.in.rkey;
@@ -148,6 +150,7 @@ static void expect_repair_to_wait_for_the_reader(struct __test_metadata *_metada
 {
 	struct rv_post_write_params_out reply;
 
+	let_rings_delay_repairs(_metadata);
 	ASSERT_EQ(0, ends_hold_in_repair(from, to, &reply));
 	/* This leaves one event more than the ring holds. */
 	ASSERT_EQ(0, take_arrivals(to, 0, SMALL_RING));
@@ -178,6 +181,7 @@ TEST_F(fresh, other_lanes_carry_on_during_a_repair)
 	struct end other;
 
 	set_both(num_conn, 2);
+	let_rings_delay_repairs(_metadata);
 	ASSERT_EQ(0, ends_hold_in_repair(&client, &server, &reply));
 	ASSERT_EQ(0, end_join(&other, &server));
 	ASSERT_TRUE(wait_for(conn_stats(&client.conn, reply.sconn_index).dreq_sent ||
@@ -196,6 +200,7 @@ TEST_F(fresh, a_repair_that_takes_too_long_gives_eio_and_keeps_the_events)
 {
 	struct rv_post_write_params_out reply;
 
+	let_rings_delay_repairs(_metadata);
 	give_up_after_a_second();
 	server.rank.params.cq_entries = SMALL_RING;
 	ASSERT_TRUE(wait_for(connected_in_time()));
@@ -211,6 +216,7 @@ TEST_F(fresh, both_ends_can_close_during_a_repair)
 {
 	struct rv_post_write_params_out reply;
 
+	let_rings_delay_repairs(_metadata);
 	ASSERT_EQ(0, ends_hold_in_repair(&client, &server, &reply));
 	ASSERT_TRUE(wait_for(conn_stats(&server.conn, 0).req_recv > 1));
 	rank_close(&server.rank);

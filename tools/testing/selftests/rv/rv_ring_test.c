@@ -45,6 +45,7 @@ TEST_F(fresh, a_file_without_a_ring_still_writes)
 
 TEST_F(fresh, unmapping_discards_events_until_the_next_mapping)
 {
+	let_rings_stall_lanes(_metadata);
 	ASSERT_EQ(0, ends_stall(&client, &server));
 	unmap(&server.rank);
 	EXPECT_EQ(0, take_completions(&client, 0, STALL_WRITES));
@@ -115,6 +116,7 @@ TEST_F(fresh, closing_a_full_ring_frees_the_lanes_of_the_job)
 {
 	struct end other;
 
+	let_rings_stall_lanes(_metadata);
 	server.rank.params.cq_entries = SMALL_RING;
 	ASSERT_EQ(0, ends_connect(&server, &client));
 	ASSERT_EQ(0, end_join(&other, &server));

@@ -10,7 +10,9 @@
 #define INSTANCE	"/sys/kernel/tracing/instances/rv_selftest"
 #define SECRET_KEY	"SecretKeySecretK"
 
-static const char * const systems[] = { "rv_dev", "rv_user", "rv_mr", "rv_conn", "rv_rdma" };
+static const char * const systems[] = {
+	"rv_dev", "rv_user", "rv_mr", "rv_conn", "rv_rdma", "rv_flow",
+};
 
 static char text[256 * KIB];
 /* The events read so far, each from its name on, and where the next search starts. */
@@ -149,6 +151,7 @@ static void provoke_every_event(struct __test_metadata *_metadata)
 	memcpy(client.rank.params.job_key, SECRET_KEY, RV_MAX_JOB_KEY_LEN);
 	stranger = client;
 	stranger.rank.params.job_key_len--;
+	override_param(_metadata, "max_backlog", 0);
 	set_both(hb_interval, 50 * slowdown());
 	server.rank.params.cq_entries = 2;
 	client.rank.params.cq_entries = 0;
@@ -189,8 +192,8 @@ TEST_F(fresh, every_event_fires_and_none_shows_an_address_or_the_key)
 	start_tracing(_metadata);
 	provoke_every_event(_metadata);
 
-	ASSERT_EQ(0, glob(INSTANCE "/events/rv_{dev,user,mr,conn,rdma}/rv_*", GLOB_BRACE, NULL,
-			  &events));
+	ASSERT_EQ(0, glob(INSTANCE "/events/rv_{dev,user,mr,conn,rdma,flow}/rv_*", GLOB_BRACE,
+			  NULL, &events));
 	for (size_t i = 0; i < events.gl_pathc; i++) {
 		const char *name = strrchr(events.gl_pathv[i], '/') + 1;
 

@@ -64,14 +64,16 @@ int break_and_recover(struct end *from, struct end *to);
 
 /*
  * Connects the ends with a small ring at @to and posts STALL_WRITES numbered
- * writes, so that later ones stay in flight until ends_resume().
+ * writes, so that later ones stay in flight until ends_resume().  It needs the
+ * parameters extend_wire and max_backlog to be 0.
  */
 int ends_stall(struct end *from, struct end *to);
 int ends_resume(struct end *from, struct end *to);
 
 /*
  * Connects the ends with a small ring at @to, overfills it with 2 * SMALL_RING
- * numbered writes and breaks a lane.  Its repair waits until @to takes them.
+ * numbered writes and breaks a lane.  If extend_wire is 0, its repair waits
+ * until @to takes them.
  */
 int ends_hold_in_repair(struct end *from, struct end *to, struct rv_post_write_params_out *reply);
 

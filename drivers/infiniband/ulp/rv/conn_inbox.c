@@ -1,0 +1,365 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-3-Clause
+/*
+ * Keeping a rank that does not read its ring from harming those that share its lanes.
+ *
+ * An event that finds its ring full goes to the ring's backlog, in memory that is
+ * charged to that rank, and its receive is posted again at once.  When a backlog
+ * has grown to max_backlog, the lane asks the other side to pause its writes to
+ * that one rank, and puts a marker into the backlog.  The pause ends when the
+ * rank has read its way to the marker.
+ *
+ * If the other side cannot pause, or memory is short, the lane holds the arrival
+ * and all later ones, each with its receive.  The sender soon meets RNR, and the
+ * whole lane stalls, but nothing is lost.
+ */
+#include <linux/bitmap.h>
+#include <linux/delay.h>
+#include <linux/slab.h>
+
+#include "conn_lane.h"
+
+#define RV_INBOX_RETRY_MS 10
+
+/*
+ * Writes that a lane had accepted before it heard of a pause still come.  This
+ * is more than the deepest queue, and so stops only a peer that does not obey.
+ */
+#define RV_WRITES_AFTER_PAUSE SZ_256K
+
+/**
+ * struct rv_inbox_entry - an event or a marker in a backlog
+ * @parked: its place there
+ * @node: in &rv_inbox.waiting.  It is empty for a marker, and once the event is withdrawn.
+ * @sequence: see &rv_inbox.sequence
+ * @arrival: the event
+ * @index: the rank whose pause the marker ends
+ */
+struct rv_inbox_entry {
+	struct rv_parked parked;
+	struct list_head node;
+	u64 sequence;
+	struct rv_arrival arrival;
+	u32 index;
+};
+
+static struct rv_inbox_entry *rv_inbox_entry_of(const struct rv_parked *parked)
+{
+	return container_of(parked, struct rv_inbox_entry, parked);
+}
+
+static struct rv_ring_event rv_inbox_event(const struct rv_lane *lane, struct rv_arrival arrival)
+{
+	return (struct rv_ring_event) {
+		.type = RV_WC_RECV_RDMA_WITH_IMM,
+		.peer_handle = lane->peer->handle,
+		.immed = arrival.immed,
+		.length = arrival.length,
+	};
+}
+
+static bool rv_inbox_describe(const struct rv_parked *parked, struct rv_ring_event *event)
+{
+	const struct rv_inbox_entry *entry = rv_inbox_entry_of(parked);
+
+	*event = rv_inbox_event(container_of(parked->source, struct rv_lane, inbox.events),
+				entry->arrival);
+	return !list_empty(&entry->node);
+}
+
+static void rv_inbox_set_paused(struct rv_lane *lane, u32 index, bool paused)
+{
+	struct rv_inbox *inbox = &lane->inbox;
+
+	lockdep_assert_held(&inbox->lock);
+
+	__assign_bit(index, inbox->paused, paused);
+	__set_bit(index, inbox->ever_paused);
+	__set_bit(index, inbox->untold);
+	rv_lane_kick(lane, RV_KICK_INBOX);
+}
+
+/* The lane may have closed long ago, and its job may be gone.  Only its memory is safe. */
+static void rv_inbox_take_back(struct rv_lane *lane, struct rv_inbox_entry *entry)
+{
+	struct rv_inbox *inbox = &lane->inbox;
+	bool last;
+
+	spin_lock(&inbox->lock);
+	list_del(&entry->node);
+	if (!inbox->closed && entry->parked.source == &inbox->markers)
+		rv_inbox_set_paused(lane, entry->index, false);
+	if (!inbox->closed && inbox->awaits_rings && list_empty(&inbox->waiting)) {
+		inbox->awaits_rings = false;
+		rv_lane_kick(lane, RV_KICK_TEARDOWN);
+	}
+	last = !--inbox->nr_lent;
+	spin_unlock(&inbox->lock);
+
+	kfree(entry);
+	if (last)
+		lane->ops->put(lane);
+}
+
+static void rv_inbox_release_event(struct rv_parked *parked)
+{
+	rv_inbox_take_back(container_of(parked->source, struct rv_lane, inbox.events),
+			   rv_inbox_entry_of(parked));
+}
+
+static void rv_inbox_release_marker(struct rv_parked *parked)
+{
+	rv_inbox_take_back(container_of(parked->source, struct rv_lane, inbox.markers),
+			   rv_inbox_entry_of(parked));
+}
+
+/* Adds an entry to the ring's backlog, and returns false for lack of memory. */
+static bool rv_inbox_lend(struct rv_lane *lane, struct rv_ring *ring,
+			  struct rv_event_source *source, struct rv_arrival arrival)
+{
+	struct rv_inbox *inbox = &lane->inbox;
+	struct rv_inbox_entry *entry;
+
+	entry = rv_ring_alloc_entry(ring, sizeof(*entry));
+	if (!entry)
+		return false;
+	entry->parked.source = source;
+	INIT_LIST_HEAD(&entry->node);
+	entry->sequence = inbox->sequence;
+	entry->arrival = arrival;
+	entry->index = rv_job_index(lane->peer->job, arrival.immed);
+
+	spin_lock_bh(&inbox->lock);
+	if (source == &inbox->markers)
+		rv_inbox_set_paused(lane, entry->index, true);
+	else
+		list_add_tail(&entry->node, &inbox->waiting);
+	if (!inbox->nr_lent++)
+		lane->ops->get(lane);
+	spin_unlock_bh(&inbox->lock);
+
+	rv_ring_deliver(ring, &entry->parked);
+	return true;
+}
+
+/* Returns false if the arrival has to be held.  With @force, only a lack of memory does that. */
+static noinline bool rv_inbox_park(struct rv_lane *lane, struct rv_ring *ring,
+				   struct rv_arrival arrival, bool force)
+{
+	u64 backlog = rv_ring_nr_waiting(ring), limit = READ_ONCE(rv_params.max_backlog);
+	u32 index = rv_job_index(lane->peer->job, arrival.immed);
+	struct rv_inbox *inbox = &lane->inbox;
+	/* Only this function sets the bit, so no two markers are made for one pause. */
+	bool pause = backlog >= limit && inbox->remote_birth && !test_bit(index, inbox->paused);
+
+	if (inbox->remote_birth)
+		limit += (u64)(rv_ring_nr_markers(ring) + pause) * RV_WRITES_AFTER_PAUSE;
+	if ((backlog >= limit && !force) || !rv_inbox_lend(lane, ring, &inbox->events, arrival))
+		return false;
+	/* If this fails, the next arrival tries again. */
+	if (pause)
+		rv_inbox_lend(lane, ring, &inbox->markers, arrival);
+	return true;
+}
+
+/* Gives an arrival to the rank that it selects, and returns false if it has to be held. */
+static __always_inline bool rv_inbox_deliver(struct rv_lane *lane, struct rv_arrival arrival,
+					     bool force)
+{
+	struct rv_ring_event event = rv_inbox_event(lane, arrival);
+	struct rv_job_member *member;
+	bool done;
+
+	rcu_read_lock();
+	member = rv_job_receiver(lane->peer->job, arrival.immed);
+	done = rv_ring_try_deliver(member ? member->ring : NULL, &event) ||
+	       rv_inbox_park(lane, member->ring, arrival, force);
+	rcu_read_unlock();
+	lane->inbox.sequence += done;
+	return done;
+}
+
+static void rv_inbox_retry_later(struct rv_inbox *inbox)
+{
+	queue_delayed_work(rv_wq, &inbox->retry, msecs_to_jiffies(RV_INBOX_RETRY_MS));
+}
+
+static void rv_inbox_retry_work(struct work_struct *work)
+{
+	rv_lane_kick(container_of(work, struct rv_lane, inbox.retry.work), RV_KICK_INBOX);
+}
+
+/*
+ * Takes a write that has arrived, from the CQ handler.  Returns false if it is
+ * held.  Its receive is then not to be replaced until rv_inbox_retry() says so,
+ * which is why there always is room for it.
+ */
+bool rv_inbox_take(struct rv_lane *lane, struct rv_arrival arrival)
+{
+	struct rv_inbox *inbox = &lane->inbox;
+
+	/* Pairs with the release in rv_inbox_deliver_held(), which hands the sequence back. */
+	if (likely(!smp_load_acquire(&inbox->nr_held) && rv_inbox_deliver(lane, arrival, false)))
+		return true;
+
+	spin_lock_bh(&inbox->lock);
+	inbox->held[(inbox->first_held + inbox->nr_held) % RV_LANE_RECEIVES] = arrival;
+	/* Pairs with the acquire in rv_inbox_deliver_held(). */
+	smp_store_release(&inbox->nr_held, inbox->nr_held + 1);
+	spin_unlock_bh(&inbox->lock);
+	rv_inbox_retry_later(inbox);
+	return false;
+}
+
+/* An arrival counts as held until it is delivered, so that no later one overtakes it. */
+static unsigned int rv_inbox_deliver_held(struct rv_lane *lane, bool force)
+{
+	struct rv_inbox *inbox = &lane->inbox;
+	unsigned int count = 0;
+
+	/* Pairs with the release in rv_inbox_take(). */
+	while (smp_load_acquire(&inbox->nr_held) &&
+	       rv_inbox_deliver(lane, inbox->held[inbox->first_held], force)) {
+		spin_lock_bh(&inbox->lock);
+		inbox->first_held = (inbox->first_held + 1) % RV_LANE_RECEIVES;
+		/* Pairs with the acquire in rv_inbox_take(). */
+		smp_store_release(&inbox->nr_held, inbox->nr_held - 1);
+		spin_unlock_bh(&inbox->lock);
+		count++;
+	}
+	return count;
+}
+
+/* Tries the held arrivals again, from the lane's work.  Returns how many receives that frees. */
+unsigned int rv_inbox_retry(struct rv_lane *lane)
+{
+	unsigned int count = rv_inbox_deliver_held(lane, false);
+
+	if (rv_inbox_nr_held(&lane->inbox))
+		rv_inbox_retry_later(&lane->inbox);
+	return count;
+}
+
+/* Moves all held arrivals to their backlogs, once their QP has no more completions. */
+void rv_inbox_empty(struct rv_lane *lane)
+{
+	while (rv_inbox_nr_held(&lane->inbox))
+		if (!rv_inbox_deliver_held(lane, true))
+			msleep(2 * RV_INBOX_RETRY_MS);
+}
+
+/* Returns whether the other side has to be told something, and if so takes it off the list. */
+bool rv_inbox_next_notice(struct rv_lane *lane, enum rv_wire_notice *notice, u32 *index)
+{
+	u32 nr_indexes = rv_job_nr_indexes(lane->peer->job);
+	struct rv_inbox *inbox = &lane->inbox;
+
+	spin_lock(&inbox->lock);
+	*index = find_first_bit(inbox->untold, nr_indexes);
+	if (*index < nr_indexes) {
+		__clear_bit(*index, inbox->untold);
+		*notice = test_bit(*index, inbox->paused) ? RV_NOTICE_PAUSE : RV_NOTICE_RESUME;
+	}
+	spin_unlock(&inbox->lock);
+	return *index < nr_indexes;
+}
+
+/*
+ * When a write fails, its sender waits for the next connection, asks the receiver
+ * whether the write is in its ring, and repeats it if not.  An event that was
+ * still in a backlog would so turn into a duplicate.  rv_inbox_settle() prevents
+ * that, but only with the wire's extension.  Without it, the repair has to wait
+ * until the events are in their rings, and the last of them kicks the lane.
+ */
+bool rv_inbox_delays_repair(struct rv_lane *lane)
+{
+	struct rv_inbox *inbox = &lane->inbox;
+	bool delays;
+
+	spin_lock_bh(&inbox->lock);
+	delays = !inbox->remote_birth && !list_empty(&inbox->waiting);
+	inbox->awaits_rings = delays;
+	spin_unlock_bh(&inbox->lock);
+	return delays;
+}
+
+/* Withdraws the newest waiting event if its write came after the first @sent. */
+static bool rv_inbox_withdraw_one(struct rv_lane *lane, u64 sent)
+{
+	struct rv_inbox *inbox = &lane->inbox;
+	struct rv_job_member *member = NULL;
+	struct rv_inbox_entry *entry;
+	bool found;
+
+	rcu_read_lock();
+	spin_lock_bh(&inbox->lock);
+	entry = list_last_entry(&inbox->waiting, struct rv_inbox_entry, node);
+	found = !list_empty(&inbox->waiting) && entry->sequence >= sent;
+	if (found) {
+		list_del_init(&entry->node);
+		member = rv_job_receiver(lane->peer->job, entry->arrival.immed);
+	}
+	spin_unlock_bh(&inbox->lock);
+
+	/* The ring may be publishing the event just now.  If so, this waits until it has. */
+	if (member)
+		rv_ring_flush(member->ring);
+	rcu_read_unlock();
+	return found;
+}
+
+/*
+ * Prepares for a new connection, before the other side can learn that it is up.
+ *
+ * That side has said how many of its writes have succeeded.  Any that arrived
+ * after those has failed there, for want of its acknowledgment, and may be posted
+ * again.  So if its event is not in the ring by now, it never will be.
+ */
+void rv_inbox_settle(struct rv_lane *lane, const struct rv_terms *remote)
+{
+	struct rv_inbox *inbox = &lane->inbox;
+
+	if (remote->birth && remote->birth == inbox->remote_birth)
+		while (rv_inbox_withdraw_one(lane, remote->sent))
+			;
+	inbox->sequence = remote->sent;
+	inbox->remote_birth = remote->birth;
+
+	/* Notices may have been lost with the old QP. */
+	spin_lock_bh(&inbox->lock);
+	if (remote->birth)
+		bitmap_copy(inbox->untold, inbox->ever_paused, rv_job_nr_indexes(lane->peer->job));
+	spin_unlock_bh(&inbox->lock);
+}
+
+/* Even after an error, this is undone by rv_inbox_destroy(). */
+int rv_inbox_init(struct rv_lane *lane)
+{
+	size_t longs = BITS_TO_LONGS(rv_job_nr_indexes(lane->peer->job));
+	struct rv_inbox *inbox = &lane->inbox;
+
+	spin_lock_init(&inbox->lock);
+	INIT_LIST_HEAD(&inbox->waiting);
+	inbox->events.describe = rv_inbox_describe;
+	inbox->events.release = rv_inbox_release_event;
+	inbox->markers.release = rv_inbox_release_marker;
+	INIT_DELAYED_WORK(&inbox->retry, rv_inbox_retry_work);
+
+	inbox->paused = kcalloc(3 * longs, sizeof(long), GFP_KERNEL_ACCOUNT);
+	if (!inbox->paused)
+		return -ENOMEM;
+	inbox->ever_paused = inbox->paused + longs;
+	inbox->untold = inbox->ever_paused + longs;
+	return 0;
+}
+
+/* Afterwards the inbox kicks the lane no more.  Its entries stay in their backlogs. */
+void rv_inbox_destroy(struct rv_lane *lane)
+{
+	struct rv_inbox *inbox = &lane->inbox;
+
+	spin_lock_bh(&inbox->lock);
+	inbox->closed = true;
+	spin_unlock_bh(&inbox->lock);
+	cancel_delayed_work_sync(&inbox->retry);
+	kfree(inbox->paused);
+}

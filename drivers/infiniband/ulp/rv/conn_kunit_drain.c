@@ -1,0 +1,78 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-3-Clause
+/* Unit tests of draining a QP, on an adapter that misbehaves as rxe never does. */
+#include <kunit/test.h>
+
+#include "conn_qp.h"
+
+struct rv_fake {
+	struct ib_device device;
+	struct ib_qp ibqp;
+	struct rv_qp qp;
+	bool completes_receives;
+	bool breaks_cq;
+};
+
+static int rv_fake_post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
+			     const struct ib_send_wr **bad)
+{
+	wr->wr_cqe->done(NULL, &(struct ib_wc) { .wr_cqe = wr->wr_cqe });
+	return 0;
+}
+
+static int rv_fake_post_recv(struct ib_qp *ibqp, const struct ib_recv_wr *wr,
+			     const struct ib_recv_wr **bad)
+{
+	struct rv_fake *fake = container_of(ibqp, struct rv_fake, ibqp);
+
+	if (fake->breaks_cq)
+		rv_qp_mark_cq_broken(&fake->qp);
+	if (fake->completes_receives)
+		wr->wr_cqe->done(NULL, &(struct ib_wc) { .wr_cqe = wr->wr_cqe });
+	return 0;
+}
+
+static int rv_drain_test_init(struct kunit *test)
+{
+	struct rv_fake *fake = kunit_kzalloc(test, sizeof(*fake), GFP_KERNEL);
+
+	if (!fake)
+		return -ENOMEM;
+	fake->device.ops.post_send = rv_fake_post_send;
+	fake->device.ops.post_recv = rv_fake_post_recv;
+	fake->ibqp.device = &fake->device;
+	rv_qp_init(&fake->qp);
+	test->priv = fake;
+	return 0;
+}
+
+static void rv_test_drain_needs_both_queues(struct kunit *test)
+{
+	struct rv_fake *fake = test->priv;
+
+	fake->completes_receives = true;
+	KUNIT_EXPECT_TRUE(test, rv_qp_await_flush(&fake->qp, &fake->ibqp, MAX_SCHEDULE_TIMEOUT));
+	fake->completes_receives = false;
+	KUNIT_EXPECT_FALSE(test, rv_qp_await_flush(&fake->qp, &fake->ibqp, 1));
+}
+
+static void rv_test_cq_error_ends_a_drain(struct kunit *test)
+{
+	struct rv_fake *fake = test->priv;
+
+	fake->breaks_cq = true;
+	KUNIT_EXPECT_FALSE(test, rv_qp_await_flush(&fake->qp, &fake->ibqp, MAX_SCHEDULE_TIMEOUT));
+}
+
+static struct kunit_case rv_drain_cases[] = {
+	KUNIT_CASE(rv_test_drain_needs_both_queues),
+	KUNIT_CASE(rv_test_cq_error_ends_a_drain),
+	{}
+};
+
+static struct kunit_suite rv_drain_suite = {
+	.name = "rv_drain",
+	.init = rv_drain_test_init,
+	.test_cases = rv_drain_cases,
+};
+
+kunit_test_suite(rv_drain_suite);
