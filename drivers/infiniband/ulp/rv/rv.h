@@ -19,7 +19,7 @@
  * ------
  * The prefix of a file's name is its layer.  From the bottom up:
  *
- *   base	parameters, providers, devices, accounts and jobs
+ *   base	parameters, providers, devices, accounts, budgets and jobs
  *   mem	MRs, and the cache of regions
  *   event	the ring, and the events that wait for room in it
  *   conn	lanes and peers, with their CM messages and work requests
@@ -38,25 +38,31 @@
  *
  *   rank->mutex		rank.c		attaching; which peers are held
  *    a process's own PD	uverbs
- *     cache->mutex		mem_cache.c	pinning and revoking
- *      regqp->turns		mem_regqp.c	room in the send queue
- *       regqp->rwsem		mem_regqp.c	the registration QP
+ *     filler->mutex		mem_miss.c	one miss at a time
  *      mmap_lock		mm		taken in pinning
- *      the mutex of leases	uverbs
- *      rv_jobs_mutex		base_job.c	the jobs, and their members
- *       rv_accounts_mutex	base_account.c	the accounts
- *       table->mutex		conn_peer.c	a job's peers
- *        lane->mutex		conn_lane.c	a lane's state
+ *      reaper->mutex		mem_reap.c	revoking
+ *       regqp->turns		mem_regqp.c	room in the send queue
+ *        regqp->rwsem		mem_regqp.c	the registration QP
+ *       the mutex of leases	uverbs
+ *    rv_jobs_mutex		base_job.c	the jobs, and their members
+ *     rv_accounts_mutex	base_account.c	the accounts
+ *     table->mutex		conn_peer.c	a job's peers
+ *      lane->mutex		conn_lane.c	a lane's state
+ *      rv_budgets_mutex	base_budget.c	the budgets
  *    rv_devices_mutex		base_device.c	the list of devices
  *
  * Then the spinlocks, which nest inside any of those:
  *
  *   rank->lock			rank.c		a rank's state
+ *   rv_donors_lock		mem_reclaim.c	the caches that can give way
+ *   the lock of a list_lru	mm		the same, by memory cgroup
  *    cache->lock		mem_cache.c	the regions; one post at a time
+ *     reaper->lock		mem_reap.c	the regions that have retired
  *    table->status_lock	conn_peer.c	peer status, and its watchers
  *     ring->lock		event_ring.c	the ring and its backlog
  *      holder->lock		conn_holder.c	status that is yet to be reported
  *      io->lock		conn_io.c	a lane's queues
+ *       inbox->lock		conn_inbox.c	a lane's share in backlogs
  *   pool->lock			mem_mr_fast.c	idle fast-registration MRs
  *   regqp->poll_lock		mem_regqp.c	polling the registration CQ
  *
@@ -65,9 +71,10 @@
  * takes io->lock and then, on its own, ring->lock; it needs cache->lock only if
  * its write was the last user of a region.
  *
- * The MMU notifier takes cache->lock under mmap_lock and in memory reclaim.  So
- * nothing may allocate or touch user memory under a spinlock, and mmap() takes
- * no mutex.
+ * The MMU notifier takes cache->lock under mmap_lock, and it and the shrinker do so
+ * in memory reclaim.  So nothing may wait for memory or touch user memory under a
+ * spinlock, and mmap() takes no mutex.  Both may wait for the reaper, but only with
+ * a timeout.
  */
 #ifndef _RV_RV_H
 #define _RV_RV_H
