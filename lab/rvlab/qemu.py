@@ -12,7 +12,7 @@ from .host import LAB, LabError
 from .initramfs import initramfs
 from .kernels import Kernel
 
-PACKAGES = ("qemu-system-x86", "busybox-static", "iproute2", "kmod", "binutils")
+PACKAGES = ("qemu-system-x86", "busybox-static", "iproute2", "kmod", "binutils", "e2fsprogs")
 _QEMU = (
     *("qemu-system-x86_64", "-nodefaults", "-no-user-config", "-display", "none"),
     # The default machine routes interrupts by an ACPI program, which is slow to interpret.

@@ -9,6 +9,8 @@
 
 #define ROOT	"/sys/fs/cgroup"
 #define GROUP	ROOT "/rv_selftest"
+#define CHILD_A	GROUP "/a"
+#define CHILD_B	GROUP "/b"
 
 /*
  * Linux 6.12 leaves a removed group's limit on the device's list, and uses the
@@ -29,8 +31,11 @@ static inline void lift_rdma_limits(void)
 
 static inline void remove_group(void)
 {
+	static const char * const groups[] = { CHILD_A, CHILD_B, GROUP };
+
 	lift_rdma_limits();
-	wait_for(!rmdir(GROUP) || errno != EBUSY);
+	for (size_t i = 0; i < ARRAY_SIZE(groups); i++)
+		wait_for(!rmdir(groups[i]) || errno != EBUSY);
 }
 
 static inline void enter_group(struct __test_metadata *_metadata, const char *controller)
@@ -42,6 +47,14 @@ static inline void enter_group(struct __test_metadata *_metadata, const char *co
 	ASSERT_EQ(0, mkdir(GROUP, 0755));
 	site->undo = remove_group;
 	ASSERT_EQ(0, file_write("0", GROUP "/cgroup.procs"));
+}
+
+static inline int set_memory_limit(size_t bytes)
+{
+	char text[32];
+
+	snprintf(text, sizeof(text), "%zu", bytes);
+	return file_write(text, GROUP "/memory.max");
 }
 
 static inline int set_rdma_limit(const char *limit)
