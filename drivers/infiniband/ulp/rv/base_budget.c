@@ -4,6 +4,9 @@
  * cgroup, and a module cannot charge memory that it has not allocated.  So rv
  * adds up estimates in a tree that follows the cgroups, and lets the sum reach
  * half of each cgroup's limit, and half of the node's memory.
+ *
+ * Backlogs of events count too.  The cgroup is charged for those, but cannot
+ * refuse an atomic allocation, and would kill none of its sleeping tasks for it.
  */
 #include <linux/memcontrol.h>
 #include <linux/mm.h>
@@ -11,6 +14,8 @@
 
 #include "base_budget.h"
 #include "base_refuse.h"
+
+#define RV_BUDGET_EIGHTHS 4
 
 static DEFINE_MUTEX(rv_budgets_mutex);
 static LIST_HEAD(rv_budgets);
@@ -113,11 +118,11 @@ void rv_budget_put(struct rv_budget *budget)
 	rv_budget_put_locked(budget);
 }
 
-static u64 rv_budget_limit(const struct rv_budget *budget)
+static u64 rv_budget_limit(const struct rv_budget *budget, unsigned int eighths)
 {
 	u64 pages = budget->memcg ? rv_memcg_max_pages(budget->memcg) : totalram_pages();
 
-	return pages * (PAGE_SIZE / 2);
+	return pages * (PAGE_SIZE / 8 * eighths);
 }
 
 static void rv_budget_uncharge_below(struct rv_budget *budget, const struct rv_budget *end,
@@ -125,6 +130,20 @@ static void rv_budget_uncharge_below(struct rv_budget *budget, const struct rv_b
 {
 	for (; budget != end; budget = budget->parent)
 		atomic64_sub(bytes, &budget->bytes);
+}
+
+/* Returns false, and charges nothing, if a level would pass that share of its memory. */
+static bool rv_budget_try_charge(struct rv_budget *budget, u64 bytes, unsigned int eighths)
+{
+	struct rv_budget *level;
+
+	for (level = budget; level; level = level->parent) {
+		if (atomic64_add_return(bytes, &level->bytes) > rv_budget_limit(level, eighths)) {
+			rv_budget_uncharge_below(budget, level->parent, bytes);
+			return false;
+		}
+	}
+	return true;
 }
 
 /**
@@ -136,19 +155,33 @@ static void rv_budget_uncharge_below(struct rv_budget *budget, const struct rv_b
  */
 int rv_budget_charge(struct rv_budget *budget, u64 bytes)
 {
-	struct rv_budget *level;
-
-	for (level = budget; level; level = level->parent) {
-		if (atomic64_add_return(bytes, &level->bytes) > rv_budget_limit(level)) {
-			rv_budget_uncharge_below(budget, level->parent, bytes);
-			return rv_refuse(-EDQUOT, MEMORY_BUDGET);
-		}
-	}
-	return 0;
+	if (rv_budget_try_charge(budget, bytes, RV_BUDGET_EIGHTHS))
+		return 0;
+	return rv_refuse(-EDQUOT, MEMORY_BUDGET);
 }
 
 /**
- * rv_budget_uncharge() - undo rv_budget_charge()
+ * rv_budget_overdraw() - charge memory that cannot be refused without harm to others
+ * @budget: whose it is
+ * @bytes: how much
+ *
+ * Context: Any.
+ *
+ * Return: where that leaves the budget.  The memory is charged in any case.
+ */
+enum rv_balance rv_budget_overdraw(struct rv_budget *budget, u64 bytes)
+{
+	if (rv_budget_try_charge(budget, bytes, RV_BUDGET_EIGHTHS))
+		return RV_BALANCE_GOOD;
+	if (rv_budget_try_charge(budget, bytes, RV_BUDGET_EIGHTHS + 1))
+		return RV_BALANCE_OVERDRAWN;
+	for (; budget; budget = budget->parent)
+		atomic64_add(bytes, &budget->bytes);
+	return RV_BALANCE_EXHAUSTED;
+}
+
+/**
+ * rv_budget_uncharge() - undo rv_budget_charge() or rv_budget_overdraw()
  * @budget: the same budget
  * @bytes: the same estimate
  */

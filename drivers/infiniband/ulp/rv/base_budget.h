@@ -25,9 +25,16 @@ struct rv_budget {
 	struct list_head node;
 };
 
+enum rv_balance {
+	RV_BALANCE_GOOD,
+	RV_BALANCE_OVERDRAWN,		/* by no more than a quarter of the budget */
+	RV_BALANCE_EXHAUSTED,
+};
+
 struct rv_budget *rv_budget_get_current(void);
 void rv_budget_put(struct rv_budget *budget);
 int rv_budget_charge(struct rv_budget *budget, u64 bytes);
+enum rv_balance rv_budget_overdraw(struct rv_budget *budget, u64 bytes);
 void rv_budget_uncharge(struct rv_budget *budget, u64 bytes);
 
 static inline struct rv_budget *rv_budget_get(struct rv_budget *budget)

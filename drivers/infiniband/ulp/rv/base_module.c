@@ -58,29 +58,48 @@ MODULE_PARM_DESC(extend_wire, "Offer new peers the extension that keeps ranks ap
 
 struct workqueue_struct *rv_wq;
 struct workqueue_struct *rv_reap_wq;
+struct workqueue_struct *rv_free_wq;
+struct workqueue_struct *rv_rank_wq;
+
+/* Once all jobs are gone, the work on each of these queues more only on those before it. */
+static const struct {
+	struct workqueue_struct **queue;
+	const char *name;
+} rv_workqueues[] = {
+	{ &rv_wq, "rv" },
+	{ &rv_rank_wq, "rv_rank" },
+	{ &rv_free_wq, "rv_free" },
+	{ &rv_reap_wq, "rv_reap" },
+};
+
+static void rv_workqueues_destroy_first(unsigned int count)
+{
+	while (count--) {
+		/* A rank is queued for freeing after an RCU grace period. */
+		if (rv_workqueues[count].queue == &rv_rank_wq)
+			rcu_barrier();
+		destroy_workqueue(*rv_workqueues[count].queue);
+	}
+}
 
 int rv_workqueues_create(void)
 {
-	rv_wq = alloc_workqueue("rv", WQ_UNBOUND, 0);
-	if (!rv_wq)
-		return -ENOMEM;
-	rv_reap_wq = alloc_workqueue("rv_reap", WQ_UNBOUND, 0);
-	if (!rv_reap_wq) {
-		destroy_workqueue(rv_wq);
-		return -ENOMEM;
+	unsigned int i;
+
+	for (i = 0; i < ARRAY_SIZE(rv_workqueues); i++) {
+		*rv_workqueues[i].queue = alloc_workqueue("%s", WQ_UNBOUND, 0,
+							  rv_workqueues[i].name);
+		if (!*rv_workqueues[i].queue) {
+			rv_workqueues_destroy_first(i);
+			return -ENOMEM;
+		}
 	}
 	return 0;
 }
 
 void rv_workqueues_destroy(void)
 {
-	/*
-	 * Reaping may drop the last reference to a rank, which is then freed on
-	 * rv_wq after an RCU grace period.  So wait for those three in turn.
-	 */
-	destroy_workqueue(rv_reap_wq);
-	rcu_barrier();
-	destroy_workqueue(rv_wq);
+	rv_workqueues_destroy_first(ARRAY_SIZE(rv_workqueues));
 }
 
 MODULE_DESCRIPTION("Shared RDMA connections for MPI jobs");

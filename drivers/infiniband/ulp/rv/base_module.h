@@ -34,6 +34,10 @@ extern struct rv_params rv_params;
 extern struct workqueue_struct *rv_wq;
 /* For revoking regions and detaching ranks, which take long and must not delay connections. */
 extern struct workqueue_struct *rv_reap_wq;
+/* For freeing regions, which a process can delay at will by changing its mappings. */
+extern struct workqueue_struct *rv_free_wq;
+/* For freeing ranks, which waits for that. */
+extern struct workqueue_struct *rv_rank_wq;
 
 int rv_workqueues_create(void);
 void rv_workqueues_destroy(void);

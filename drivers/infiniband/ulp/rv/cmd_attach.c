@@ -153,5 +153,6 @@ int rv_cmd_attach(struct rv_file *file, const struct rv_attach_params_in *in, vo
 		return ret;
 
 	rv_attach_fill_request(&call.request, in);
-	return rv_rank_attach(&file->rank, &call.request);
+	ret = rv_rank_attach(&file->rank, &call.request);
+	return rv_prepare_restart(ret, arg, in, sizeof(struct rv_attach_params_out));
 }

@@ -67,6 +67,12 @@ static inline int rv_reply_or_restart(void __user *arg, const void *out, size_t 
 	return copy_to_user_nofault(arg, out, size) ? restart_syscall() : 0;
 }
 
+/* Such a reply may have overwritten part of the request @in, which the restart reads again. */
+static inline int rv_prepare_restart(int ret, void __user *arg, const void *in, size_t reply_size)
+{
+	return ret == -ERESTARTNOINTR ? rv_reply(arg, in, reply_size) ?: ret : ret;
+}
+
 /*
  * Finds out whether a reply of @size bytes can be written, before the command has
  * any effect.  It stores the first and the last byte of that place, with the values

@@ -34,8 +34,9 @@ int rv_cmd_conn_create(struct rv_file *file, const struct rv_conn_create_params_
 		.can_reply = rv_can_reply(arg, in, sizeof(struct rv_conn_create_params_out)),
 		.arg = arg,
 	};
+	int ret = rv_rank_hold_peer(&file->rank, &call.request);
 
-	return rv_rank_hold_peer(&file->rank, &call.request);
+	return rv_prepare_restart(ret, arg, in, sizeof(struct rv_conn_create_params_out));
 }
 
 int rv_cmd_conn_connect(struct rv_file *file, const struct rv_conn_connect_params_in *in,

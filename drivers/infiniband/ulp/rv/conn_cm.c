@@ -195,6 +195,14 @@ int rv_cm_reject(struct ib_cm_id *cm_id, enum rv_wire_rej reason, bool recoverab
 	return ib_send_cm_rej(cm_id, IB_CM_REJ_CONSUMER_DEFINED, NULL, 0, &end, sizeof(end));
 }
 
+static enum rv_wire_rej rv_cm_rej_for(enum rv_cause cause)
+{
+	/* The REP is from the next run of the job, which must wait on for its own client. */
+	if (cause == RV_CAUSE_PEER_CLOSED)
+		return RV_REJ_NO_MATCH;
+	return cause == RV_CAUSE_BAD_REP ? RV_REJ_BAD_REP : RV_REJ_LOCAL_ERROR;
+}
+
 /*
  * Ends the connection or attempt, and tells the other side whether to try again.
  * Without this, destroying the ID would make the CM send a message that has no
@@ -220,8 +228,7 @@ void rv_cm_hang_up(struct rv_lane *lane, enum rv_cause cause, bool recoverable)
 
 	if (cm->owes_answer) {
 		cm->owes_answer = false;
-		if (!rv_cm_reject(cm->ids.active, cause == RV_CAUSE_BAD_REP ? RV_REJ_BAD_REP :
-						  RV_REJ_LOCAL_ERROR, recoverable))
+		if (!rv_cm_reject(cm->ids.active, rv_cm_rej_for(cause), recoverable))
 			cm->counters.rej_sent++;
 		return;
 	}

@@ -4,13 +4,13 @@
  *
  * An event that finds its ring full goes to the ring's backlog, in memory that is
  * charged to that rank, and its receive is posted again at once.  When a backlog
- * has grown to max_backlog, the lane asks the other side to pause its writes to
- * that one rank, and puts a marker into the backlog.  The pause ends when the
- * rank has read its way to the marker.
+ * has grown to max_backlog or past the rank's budget, the lane asks the other side
+ * to pause its writes to that one rank, and puts a marker into the backlog.  The
+ * pause ends when the rank has read its way to the marker.
  *
- * If the other side cannot pause, or memory is short, the lane holds the arrival
- * and all later ones, each with its receive.  The sender soon meets RNR, and the
- * whole lane stalls, but nothing is lost.
+ * If the other side cannot pause, or the writes that still come exhaust the budget,
+ * the lane holds the arrival and all later ones, each with its receive.  The sender
+ * soon meets RNR, and the whole lane stalls, but nothing is lost.
  */
 #include <linux/bitmap.h>
 #include <linux/delay.h>
@@ -20,26 +20,24 @@
 
 #define RV_INBOX_RETRY_MS 10
 
-/*
- * Writes that a lane had accepted before it heard of a pause still come.  This
- * is more than the deepest queue, and so stops only a peer that does not obey.
- */
-#define RV_WRITES_AFTER_PAUSE SZ_256K
-
 /**
  * struct rv_inbox_entry - an event or a marker in a backlog
  * @parked: its place there
  * @node: in &rv_inbox.waiting.  It is empty for a marker, and once the event is withdrawn.
  * @sequence: see &rv_inbox.sequence
+ * @budget: is charged for it
  * @arrival: the event
- * @index: the rank whose pause the marker ends
+ * @index: for a marker, the rank whose pause it ends
  */
 struct rv_inbox_entry {
 	struct rv_parked parked;
 	struct list_head node;
 	u64 sequence;
-	struct rv_arrival arrival;
-	u32 index;
+	struct rv_budget *budget;
+	union {
+		struct rv_arrival arrival;
+		u32 index;
+	};
 };
 
 static struct rv_inbox_entry *rv_inbox_entry_of(const struct rv_parked *parked)
@@ -95,6 +93,7 @@ static void rv_inbox_take_back(struct rv_lane *lane, struct rv_inbox_entry *entr
 	last = !--inbox->nr_lent;
 	spin_unlock(&inbox->lock);
 
+	rv_budget_uncharge(entry->budget, sizeof(*entry));
 	kfree(entry);
 	if (last)
 		lane->ops->put(lane);
@@ -112,7 +111,7 @@ static void rv_inbox_release_marker(struct rv_parked *parked)
 			   rv_inbox_entry_of(parked));
 }
 
-/* Adds an entry to the ring's backlog, and returns false for lack of memory. */
+/* Adds an entry that is in the budget to the backlog.  Returns false for lack of memory. */
 static bool rv_inbox_lend(struct rv_lane *lane, struct rv_ring *ring,
 			  struct rv_event_source *source, struct rv_arrival arrival)
 {
@@ -120,19 +119,23 @@ static bool rv_inbox_lend(struct rv_lane *lane, struct rv_ring *ring,
 	struct rv_inbox_entry *entry;
 
 	entry = rv_ring_alloc_entry(ring, sizeof(*entry));
-	if (!entry)
+	if (!entry) {
+		rv_budget_uncharge(ring->budget, sizeof(*entry));
 		return false;
+	}
 	entry->parked.source = source;
 	INIT_LIST_HEAD(&entry->node);
 	entry->sequence = inbox->sequence;
-	entry->arrival = arrival;
-	entry->index = rv_job_index(lane->peer->job, arrival.immed);
+	entry->budget = ring->budget;
 
 	spin_lock_bh(&inbox->lock);
-	if (source == &inbox->markers)
+	if (source == &inbox->markers) {
+		entry->index = rv_job_index(lane->peer->job, arrival.immed);
 		rv_inbox_set_paused(lane, entry->index, true);
-	else
+	} else {
+		entry->arrival = arrival;
 		list_add_tail(&entry->node, &inbox->waiting);
+	}
 	if (!inbox->nr_lent++)
 		lane->ops->get(lane);
 	spin_unlock_bh(&inbox->lock);
@@ -145,19 +148,31 @@ static bool rv_inbox_lend(struct rv_lane *lane, struct rv_ring *ring,
 static noinline bool rv_inbox_park(struct rv_lane *lane, struct rv_ring *ring,
 				   struct rv_arrival arrival, bool force)
 {
-	u64 backlog = rv_ring_nr_waiting(ring), limit = READ_ONCE(rv_params.max_backlog);
+	const size_t size = sizeof(struct rv_inbox_entry);
+	enum rv_balance balance = rv_budget_overdraw(ring->budget, size);
 	u32 index = rv_job_index(lane->peer->job, arrival.immed);
+	bool behind = balance != RV_BALANCE_GOOD ||
+		      rv_ring_nr_waiting(ring) >= READ_ONCE(rv_params.max_backlog);
 	struct rv_inbox *inbox = &lane->inbox;
-	/* Only this function sets the bit, so no two markers are made for one pause. */
-	bool pause = backlog >= limit && inbox->remote_birth && !test_bit(index, inbox->paused);
 
-	if (inbox->remote_birth)
-		limit += (u64)(rv_ring_nr_markers(ring) + pause) * RV_WRITES_AFTER_PAUSE;
-	if ((backlog >= limit && !force) || !rv_inbox_lend(lane, ring, &inbox->events, arrival))
+	if (inbox->remote_birth ? balance == RV_BALANCE_EXHAUSTED : behind) {
+		if (!force) {
+			rv_budget_uncharge(ring->budget, size);
+			return false;
+		}
+		inbox->overfull = true;
+	}
+	if (!rv_inbox_lend(lane, ring, &inbox->events, arrival))
 		return false;
-	/* If this fails, the next arrival tries again. */
-	if (pause)
+
+	/*
+	 * Only this sets the bit, so no two markers are made for one pause.  If it
+	 * fails, the next arrival tries again.
+	 */
+	if (behind && inbox->remote_birth && !test_bit(index, inbox->paused)) {
+		rv_budget_overdraw(ring->budget, size);
 		rv_inbox_lend(lane, ring, &inbox->markers, arrival);
+	}
 	return true;
 }
 
@@ -268,7 +283,8 @@ bool rv_inbox_next_notice(struct rv_lane *lane, enum rv_wire_notice *notice, u32
  * whether the write is in its ring, and repeats it if not.  An event that was
  * still in a backlog would so turn into a duplicate.  rv_inbox_settle() prevents
  * that, but only with the wire's extension.  Without it, the repair has to wait
- * until the events are in their rings, and the last of them kicks the lane.
+ * until the events are in their rings, and the last of them kicks the lane.  It
+ * also waits if the backlog is past all bounds, or each repair would add to it.
  */
 bool rv_inbox_delays_repair(struct rv_lane *lane)
 {
@@ -276,7 +292,7 @@ bool rv_inbox_delays_repair(struct rv_lane *lane)
 	bool delays;
 
 	spin_lock_bh(&inbox->lock);
-	delays = !inbox->remote_birth && !list_empty(&inbox->waiting);
+	delays = (!inbox->remote_birth || inbox->overfull) && !list_empty(&inbox->waiting);
 	inbox->awaits_rings = delays;
 	spin_unlock_bh(&inbox->lock);
 	return delays;
@@ -323,6 +339,7 @@ void rv_inbox_settle(struct rv_lane *lane, const struct rv_terms *remote)
 			;
 	inbox->sequence = remote->sent;
 	inbox->remote_birth = remote->birth;
+	inbox->overfull = false;
 
 	/* Notices may have been lost with the old QP. */
 	spin_lock_bh(&inbox->lock);

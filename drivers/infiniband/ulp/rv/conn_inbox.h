@@ -24,6 +24,7 @@ struct rv_arrival {
  *	otherwise to the lane's work.
  * @remote_birth: the other side's peer, as of the last handshake; 0 if that does
  *	not have the wire's extension.  It changes only while the lane has no traffic.
+ * @overfull: rv_inbox_empty() has added to a backlog that should take no more
  * @lock: protects the rest
  * @closed: the lane has ended, and is not to be kicked any more
  * @awaits_rings: the last of @waiting is to kick the lane
@@ -42,6 +43,7 @@ struct rv_arrival {
 struct rv_inbox {
 	u64 sequence;
 	u64 remote_birth;
+	bool overfull;
 
 	spinlock_t lock;		/* protects the rest */
 	bool closed;

@@ -186,8 +186,14 @@ void rv_write_init(struct rv_write *write, u32 rank_id, void (*done)(struct rv_w
 	write->wr.wr.send_flags = IB_SEND_SIGNALED;
 }
 
+/* Whether a break costs the lane's other users no more than a repair. */
+static bool rv_io_heals_at_once(const struct rv_lane *lane)
+{
+	return lane->peer->job->spec.reconnect_timeout && rv_inbox_is_extended(&lane->inbox);
+}
+
 /* Returns whether the write is off the lane.  Otherwise the lane is going to complete it. */
-static bool rv_io_recall(struct rv_lane *lane, struct rv_write *write)
+static bool rv_io_recall(struct rv_lane *lane, struct rv_write *write, bool force)
 {
 	struct rv_io *io = &lane->io;
 	struct rv_write *posted;
@@ -197,11 +203,13 @@ static bool rv_io_recall(struct rv_lane *lane, struct rv_write *write)
 	if (write->lane != lane || !io->live)
 		return false;
 	list_for_each_entry(posted, &io->posted, node) {
-		if (posted == write) {
+		if (posted != write)
+			continue;
+		if (force || rv_io_heals_at_once(lane)) {
 			rv_io_close_gate(io);
 			rv_lane_kick(lane, RV_KICK_ABANDON);
-			return false;
 		}
+		return false;
 	}
 
 	write->status = IB_WC_WR_FLUSH_ERR;
@@ -214,11 +222,14 @@ static bool rv_io_recall(struct rv_lane *lane, struct rv_write *write)
 /**
  * rv_write_cancel() - make a write complete soon, whatever the network does
  * @write: a write, in flight or not, that nobody will post again
+ * @force: even if that may end the lane for good
  *
  * One that still waits for the hardware fails at once.  One that the hardware has
  * can only be flushed together with all others, so its lane has to be repaired.
+ * Without @force it is left alone if that repair is not allowed, or might wait for
+ * a stopped rank.
  */
-void rv_write_cancel(struct rv_write *write)
+void rv_write_cancel(struct rv_write *write, bool force)
 {
 	struct rv_lane *lane;
 	bool recalled = false;
@@ -228,7 +239,7 @@ void rv_write_cancel(struct rv_write *write)
 	lane = READ_ONCE(write->lane);
 	if (lane) {
 		spin_lock_bh(&lane->io.lock);
-		recalled = rv_io_recall(lane, write);
+		recalled = rv_io_recall(lane, write, force);
 		spin_unlock_bh(&lane->io.lock);
 	}
 	rcu_read_unlock();

@@ -126,7 +126,7 @@ void rv_io_heartbeat(struct rv_lane *lane);
 u32 rv_io_read_counters(struct rv_lane *lane, struct rv_io_counters *counters);
 
 /* For those who have posted */
-void rv_write_cancel(struct rv_write *write);
+void rv_write_cancel(struct rv_write *write, bool force);
 
 /* For those who post and ask.  They have bottom halves off. */
 void rv_write_init(struct rv_write *write, u32 rank_id, void (*done)(struct rv_write *write));

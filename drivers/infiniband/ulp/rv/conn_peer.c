@@ -151,7 +151,7 @@ static void rv_peer_gate_changed(struct rv_lane *lane, enum rv_cause cause)
 
 	spin_lock(&table->status_lock);
 	gates = rv_peer_gates(peer);
-	if (gates == BIT(RV_GATE_FAILED) || cause == RV_CAUSE_PEER_CLOSED)
+	if ((gates & ~BIT(RV_GATE_NEW)) == BIT(RV_GATE_FAILED) || cause == RV_CAUSE_PEER_CLOSED)
 		WRITE_ONCE(peer->ended, true);
 	old = peer->status;
 	status = rv_peer_status_of(gates);

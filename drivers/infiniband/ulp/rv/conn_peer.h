@@ -19,7 +19,7 @@ enum rv_peer_status {
  * @spec: what its lanes know of it; constant, but for the path
  * @rotor: the lane that gets the next write
  * @status: sums up the gates of its lanes; under the table's status_lock
- * @ended: it will never carry a write again; likewise
+ * @ended: the other side has closed, or no lane that was up is left; likewise
  * @budget: is charged for its queues
  * @users: the ranks that hold it; this and the next two are under the table's mutex
  * @hash_node: in the table's hash, while it has users and no successor

@@ -106,9 +106,8 @@ static void rv_ring_retry_later(struct rv_ring *ring)
 
 static void rv_ring_count_parked(struct rv_ring *ring, const struct rv_parked *parked, int change)
 {
-	u32 *count = parked->source->describe ? &ring->nr_waiting : &ring->nr_markers;
-
-	WRITE_ONCE(*count, *count + change);
+	if (parked->source->describe)
+		WRITE_ONCE(ring->nr_waiting, ring->nr_waiting + change);
 }
 
 /* Moves what waits into the ring, as far as there is room: the backlog, then the feed. */
@@ -215,7 +214,7 @@ bool rv_ring_try_deliver(struct rv_ring *ring, const struct rv_ring_event *event
  */
 void *rv_ring_alloc_entry(struct rv_ring *ring, size_t size)
 {
-	struct mem_cgroup *old = set_active_memcg(ring->memcg);
+	struct mem_cgroup *old = set_active_memcg(ring->budget->memcg);
 	void *entry = kmalloc(size, GFP_ATOMIC | __GFP_ACCOUNT | __GFP_NOWARN);
 
 	set_active_memcg(old);
@@ -302,14 +301,14 @@ void *rv_ring_alloc(u32 size)
  * @ring: a ring that has none
  * @memory: from rv_ring_alloc()
  * @size: the number of entries that it was allocated for
- * @memcg: the cgroup of the rank, which lasts as long as the ring; NULL for the root
+ * @budget: that of the rank, which lasts as long as the ring
  */
-void rv_ring_install(struct rv_ring *ring, void *memory, u32 size, struct mem_cgroup *memcg)
+void rv_ring_install(struct rv_ring *ring, void *memory, u32 size, struct rv_budget *budget)
 {
 	spin_lock_bh(&ring->lock);
 	ring->shared = memory;
 	ring->size = size;
-	ring->memcg = memcg;
+	ring->budget = budget;
 	spin_unlock_bh(&ring->lock);
 }
 

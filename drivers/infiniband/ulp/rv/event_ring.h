@@ -6,9 +6,9 @@
 #include <linux/poll.h>
 #include <linux/wait.h>
 
+#include "base_budget.h"
 #include "rv.h"
 
-struct mem_cgroup;
 struct rv_parked;
 struct rv_ring;
 
@@ -83,13 +83,12 @@ struct rv_traffic {
  * @shared: the memory that the process maps; NULL if it has asked for no ring
  * @size: its number of entries
  * @tail: where the next event goes.  The copy in @shared is never read.
- * @memcg: is charged for entries of the backlog; NULL for the root cgroup
+ * @budget: it and its cgroup are charged for entries of the backlog
  * @mappings: how many VMAs map it.  While there is none, events are dropped.
  * @abandoned: its process has gone, so they are dropped whoever still maps it
  * @hung_up: no more events will come
  * @backlog: the parked events and markers, oldest first
  * @nr_waiting: how many events that is
- * @nr_markers: and how many markers
  * @feed: a feed that may have events, or NULL
  * @wait: those who poll
  * @retry: moves waiting events on, since a reader makes no system call
@@ -102,13 +101,12 @@ struct rv_ring {
 	struct rv_ring_header *shared;
 	u32 size;
 	u32 tail;
-	struct mem_cgroup *memcg;
+	struct rv_budget *budget;
 	unsigned int mappings;
 	bool abandoned;
 	bool hung_up;
 	struct list_head backlog;
 	u32 nr_waiting;
-	u32 nr_markers;
 	struct rv_ring_feed *feed;
 	wait_queue_head_t wait;
 	struct delayed_work retry;
@@ -118,7 +116,7 @@ struct rv_ring {
 
 void rv_ring_init(struct rv_ring *ring, u32 rank_id);
 void *rv_ring_alloc(u32 size);
-void rv_ring_install(struct rv_ring *ring, void *memory, u32 size, struct mem_cgroup *memcg);
+void rv_ring_install(struct rv_ring *ring, void *memory, u32 size, struct rv_budget *budget);
 void rv_ring_abandon(struct rv_ring *ring);
 void rv_ring_hang_up(struct rv_ring *ring);
 void rv_ring_destroy(struct rv_ring *ring);
@@ -149,11 +147,6 @@ static inline bool rv_ring_has_backlog(const struct rv_ring *ring)
 static inline u32 rv_ring_nr_waiting(const struct rv_ring *ring)
 {
 	return READ_ONCE(ring->nr_waiting);
-}
-
-static inline u32 rv_ring_nr_markers(const struct rv_ring *ring)
-{
-	return READ_ONCE(ring->nr_markers);
 }
 
 #endif /* _RV_EVENT_RING_H */

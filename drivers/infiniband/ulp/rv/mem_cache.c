@@ -182,6 +182,7 @@ void rv_cache_open(struct rv_cache *cache, struct rv_job *job, struct rv_budget 
 	cache->mm = current->mm;
 	cache->client.job = job;
 	cache->client.budget = budget;
+	cache->max_region = rv_cache_max_region(job, limit);
 
 	spin_lock_bh(&cache->lock);
 	cache->index.stats.limit = limit;
@@ -298,14 +299,14 @@ static bool rv_cache_evict_oldest(struct rv_cache *cache, struct rv_amount need,
 	return found->count != before;
 }
 
-/* Unpins up to @need: retired regions, and then idle ones.  Returns whether it had any. */
-bool rv_cache_shed(struct rv_cache *cache, struct rv_amount need)
+/* Unpins up to @need: retired regions, and then idle ones.  Returns what it had to offer. */
+struct rv_amount rv_cache_shed(struct rv_cache *cache, struct rv_amount need)
 {
 	struct rv_amount found = rv_reaper_backlog(&cache->reaper);
 
 	rv_reaper_run(&cache->reaper,
 		      rv_cache_evict_oldest(cache, need, &found) ? RV_REAP_ALL : need);
-	return found.count;
+	return found;
 }
 
 /* The bytes that are pinned although nobody uses them. */
@@ -354,8 +355,11 @@ int rv_cache_check_request(const struct rv_cache *cache, const struct rv_mr_requ
 	unsigned long size = rv_range_size(request->range.start, request->range.last);
 	const struct rv_job *job = cache->client.job;
 	int ret = rv_mr_check(job, request);
+	u64 most = cache->max_region;
 
-	if (!ret && size > min(rv_mr_max_size(job, request->user_pd), cache->index.stats.limit))
+	if (request->user_pd)
+		most = min(rv_mr_max_size(job, true), cache->index.stats.limit);
+	if (!ret && size > most)
 		return rv_refuse(-EINVAL, REGION_TOO_LARGE);
 	return ret;
 }

@@ -49,6 +49,7 @@ struct rv_cache_ops {
  * @reaper: the regions that have retired
  * @client: the job and the rank that the regions are registered for
  * @mm: the address space that the regions are pages of
+ * @max_region: see rv_cache_max_region()
  * @sentinel: reports the end of @mm
  * @ops: see &struct rv_cache_ops
  */
@@ -63,6 +64,7 @@ struct rv_cache {
 	struct rv_reaper reaper;
 	struct rv_mr_client client;
 	struct mm_struct *mm;
+	u64 max_region;
 	struct mmu_interval_notifier sentinel;
 	const struct rv_cache_ops *ops;
 };
@@ -109,7 +111,7 @@ void rv_cache_count_failure(struct rv_cache *cache);
 
 /* For mem_reclaim.c, likewise */
 u64 rv_cache_spare_bytes(struct rv_cache *cache);
-bool rv_cache_shed(struct rv_cache *cache, struct rv_amount need);
+struct rv_amount rv_cache_shed(struct rv_cache *cache, struct rv_amount need);
 u64 rv_cache_relieve(struct rv_cache *cache, u64 bytes, unsigned long timeout);
 
 static inline bool rv_cache_belongs_to(const struct rv_cache *cache, const struct mm_struct *mm,

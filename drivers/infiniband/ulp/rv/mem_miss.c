@@ -13,6 +13,8 @@
 
 /* Pinning may break copy-on-write, which is itself an invalidation.  So try again. */
 #define RV_PIN_TRIES 3
+/* How often one miss turns to other caches.  It asks for twice as much each time. */
+#define RV_GIVE_WAY_ROUNDS 12
 
 static int rv_region_register(struct rv_region *region, const struct rv_mr_request *request)
 {
@@ -41,15 +43,23 @@ static void rv_region_unregister(struct rv_region *region)
  * memlock limit is the process's own.  Any other is probably shared by the job.
  */
 static bool rv_region_make_way(struct rv_cache *cache, const struct rv_region *region,
-			       s64 pinned_before)
+			       s64 pinned_before, unsigned int *rounds)
 {
 	struct rv_amount need = { .bytes = rv_region_size(region), .count = 1 };
-	bool memlock = rv_pages_exceed_memlock(pinned_before + (need.bytes >> PAGE_SHIFT));
+	s64 pages = need.bytes >> PAGE_SHIFT;
+	bool memlock = rv_pages_exceed_memlock(pinned_before + pages);
 
-	if (fatal_signal_pending(current))
+	if (fatal_signal_pending(current) || rv_pages_exceed_memlock(pages))
 		return false;
-	return rv_cache_shed(cache, need) ||
-	       rv_reclaim_give_way(memlock ? NULL : region->mr.client->job, need) ||
+	/* This ends by itself, as the cache gains no region during the miss. */
+	if (rv_cache_shed(cache, need).count)
+		return true;
+	if (*rounds == RV_GIVE_WAY_ROUNDS)
+		return false;
+
+	need.bytes <<= *rounds;
+	need.count <<= (*rounds)++;
+	return rv_reclaim_give_way(memlock ? NULL : region->mr.client->job, need) ||
 	       atomic64_read(&current->mm->pinned_vm) < pinned_before;
 }
 
@@ -57,13 +67,15 @@ static bool rv_region_make_way(struct rv_cache *cache, const struct rv_region *r
 static int rv_region_pin_as(struct rv_cache *cache, struct rv_region *region,
 			    const struct rv_mr_request *request)
 {
+	unsigned int rounds = 0;
 	s64 pinned;
 	int ret;
 
 	do {
 		pinned = atomic64_read(&current->mm->pinned_vm);
 		ret = rv_region_register(region, request);
-	} while ((ret == -ENOMEM || ret == -EDQUOT) && rv_region_make_way(cache, region, pinned));
+	} while ((ret == -ENOMEM || ret == -EDQUOT) &&
+		 rv_region_make_way(cache, region, pinned, &rounds));
 	return ret;
 }
 
@@ -169,7 +181,10 @@ int rv_filler_get(struct rv_filler *filler, const struct rv_mr_request *request,
 
 	if (!rv_pages_present(&request->range) && !rv_pages_exceed_memlock(size >> PAGE_SHIFT)) {
 		mutex_unlock(&filler->mutex);
-		rv_pages_fault_in(&request->range, ib_access_writable(request->access));
+		/* rv_region_pin() may settle for reading. */
+		if (!ib_access_writable(request->access) ||
+		    !rv_pages_fault_in(&request->range, true))
+			rv_pages_fault_in(&request->range, false);
 		mutex_lock(&filler->mutex);
 		ret = rv_cache_try_get(cache, request, keys);
 		if (ret != RV_CACHE_MISS)

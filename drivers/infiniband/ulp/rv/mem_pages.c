@@ -22,8 +22,8 @@ bool rv_pages_present(const struct rv_range *range)
 	return !missing;
 }
 
-/* Takes the faults that pinning the range would take.  An error is left for that to find. */
-void rv_pages_fault_in(const struct rv_range *range, bool writable)
+/* Takes the faults that pinning the range would take.  Returns false if it would fail. */
+bool rv_pages_fault_in(const struct rv_range *range, bool writable)
 {
 	unsigned long left = rv_range_size(range->start, range->last) >> PAGE_SHIFT;
 	unsigned long addr = range->start;
@@ -34,10 +34,11 @@ void rv_pages_fault_in(const struct rv_range *range, bool writable)
 		count = pin_user_pages_fast(addr, min_t(unsigned long, left, RV_FAULT_BATCH),
 					    FOLL_LONGTERM | (writable ? FOLL_WRITE : 0), pages);
 		if (count <= 0)
-			return;
+			return false;
 		unpin_user_pages(pages, count);
 		cond_resched();
 	}
+	return true;
 }
 
 static bool rv_mm_has_huge_pages(const struct mm_struct *mm)

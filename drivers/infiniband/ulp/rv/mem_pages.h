@@ -6,7 +6,7 @@
 #include "mem_range.h"
 
 bool rv_pages_present(const struct rv_range *range);
-void rv_pages_fault_in(const struct rv_range *range, bool writable);
+bool rv_pages_fault_in(const struct rv_range *range, bool writable);
 bool rv_pages_may_be_huge(const struct rv_range *range);
 bool rv_pages_are_shared_file(const struct rv_range *range);
 bool rv_pages_exceed_memlock(s64 pages);

@@ -7,11 +7,18 @@
  * process cannot hold it up.
  */
 #include <linux/slab.h>
-#include <linux/wait_bit.h>
 
 #include "base_module.h"
 #include "mem_reap.h"
 #include "mem_trace.h"
+
+/* Writers take turns, so this needs no atomic addition. */
+static void rv_total_add(struct rv_total *total, struct rv_amount amount)
+{
+	/* Both pair with the acquires in rv_total_read(). */
+	atomic64_set_release(&total->bytes, atomic64_read(&total->bytes) + amount.bytes);
+	atomic64_set_release(&total->count, atomic64_read(&total->count) + amount.count);
+}
 
 /* For a region without an MR.  This waits for any invalidation in its address space. */
 void rv_region_free(struct rv_region *region)
@@ -62,15 +69,14 @@ static unsigned int rv_reaper_take(struct rv_reaper *reaper, struct list_head *b
 	return count;
 }
 
-/* Revokes one batch.  Returns false if all regions were revoked before. */
+/* Revokes one batch.  Returns false if nothing was left. */
 static bool rv_reaper_step(struct rv_reaper *reaper)
 {
 	struct rv_mr *mrs[RV_MR_BATCH];
+	struct rv_amount amount = {};
 	struct rv_region *region;
 	unsigned int count;
 	LIST_HEAD(batch);
-	u64 bytes = 0;
-	bool by_owner;
 
 	mutex_lock(&reaper->mutex);
 	count = rv_reaper_take(reaper, &batch, mrs);
@@ -82,24 +88,21 @@ static bool rv_reaper_step(struct rv_reaper *reaper)
 	list_for_each_entry(region, &batch, node) {
 		trace_rv_mr_revoke(region);
 		rv_budget_uncharge(region->mr.client->budget, rv_region_overhead(region));
-		bytes += rv_region_size(region);
+		rv_amount_add(&amount, region);
 	}
-	by_owner = list_first_entry(&batch, struct rv_region, node)->notifier.mm == current->mm;
-
-	spin_lock_bh(&reaper->lock);
-	reaper->revoked.bytes += bytes;
-	reaper->revoked.count += count;
-	WRITE_ONCE(reaper->stalled, false);
-	if (!by_owner) {
+	/* Only the owner may be kept waiting for changes to its own address space. */
+	if (list_first_entry(&batch, struct rv_region, node)->notifier.mm != current->mm) {
+		spin_lock_bh(&reaper->lock);
 		list_splice_tail_init(&batch, &reaper->dead);
-		queue_work(rv_reap_wq, &reaper->free_work);
+		spin_unlock_bh(&reaper->lock);
+		queue_work(rv_free_wq, &reaper->free_work);
 	}
-	spin_unlock_bh(&reaper->lock);
+	rv_total_add(&reaper->revoked, amount);
+	WRITE_ONCE(reaper->stalled_for, 0);
 	mutex_unlock(&reaper->mutex);
 
-	/* Pairs with the barrier in wait_var_event_timeout(). */
-	smp_mb();
-	wake_up_var(&reaper->revoked);
+	if (wq_has_sleeper(&reaper->progress))
+		wake_up_all(&reaper->progress);
 	rv_region_free_all(&batch);
 	return true;
 }
@@ -114,26 +117,19 @@ static void rv_reaper_revoke_work(struct work_struct *work)
 }
 
 /* What &rv_reaper.revoked will be after @amount more, or else after the whole backlog. */
-static struct rv_amount rv_reaper_goal(struct rv_reaper *reaper, struct rv_amount amount)
+static struct rv_amount rv_reaper_goal(const struct rv_reaper *reaper, struct rv_amount amount)
 {
-	struct rv_amount goal;
+	struct rv_amount goal = rv_total_read(&reaper->revoked);
+	struct rv_amount added = rv_total_read(&reaper->added);
 
-	spin_lock_bh(&reaper->lock);
-	goal = reaper->revoked;
-	goal.bytes += min(amount.bytes, reaper->added.bytes - goal.bytes);
-	goal.count += min(amount.count, reaper->added.count - goal.count);
-	spin_unlock_bh(&reaper->lock);
+	goal.bytes += min(amount.bytes, added.bytes - goal.bytes);
+	goal.count += min(amount.count, added.count - goal.count);
 	return goal;
 }
 
-static bool rv_reaper_has_reached(struct rv_reaper *reaper, struct rv_amount goal)
+static bool rv_reaper_has_reached(const struct rv_reaper *reaper, struct rv_amount goal)
 {
-	bool reached;
-
-	spin_lock_bh(&reaper->lock);
-	reached = rv_amount_covers(reaper->revoked, goal);
-	spin_unlock_bh(&reaper->lock);
-	return reached;
+	return rv_amount_covers(rv_total_read(&reaper->revoked), goal);
 }
 
 /* Revokes the oldest @amount of the backlog, in the caller's context. */
@@ -154,43 +150,36 @@ void rv_reaper_kick(struct rv_reaper *reaper)
 /*
  * Waits until others have revoked the oldest @amount of the backlog.  This is for
  * notifiers and reclaim, which may hold a lock that revoking needs.  Hence the
- * timeout, after which nobody waits until the reaper has moved on.
+ * timeout, which is not sat out again until the reaper has moved on.
  */
 void rv_reaper_wait(struct rv_reaper *reaper, struct rv_amount amount, unsigned long timeout)
 {
 	struct rv_amount goal = rv_reaper_goal(reaper, amount);
 
-	if (READ_ONCE(reaper->stalled) ||
-	    wait_var_event_timeout(&reaper->revoked, rv_reaper_has_reached(reaper, goal), timeout))
+	if (rv_reaper_has_reached(reaper, goal))
 		return;
-
-	spin_lock_bh(&reaper->lock);
-	WRITE_ONCE(reaper->stalled, !rv_amount_covers(reaper->revoked, goal));
-	spin_unlock_bh(&reaper->lock);
+	/* Whoever has retired the regions may be waiting for the caller. */
+	rv_reaper_kick(reaper);
+	if (READ_ONCE(reaper->stalled_for) < timeout &&
+	    !wait_event_timeout(reaper->progress, rv_reaper_has_reached(reaper, goal), timeout))
+		WRITE_ONCE(reaper->stalled_for, timeout);
 }
 
-/* Takes a short list of regions over.  The caller then runs the reaper, or kicks it. */
+/*
+ * Takes a short list of regions over, with bottom halves off.  The caller then runs
+ * the reaper, or kicks it.
+ */
 void rv_reaper_add(struct rv_reaper *reaper, struct list_head *regions)
 {
+	struct rv_amount amount = {};
 	struct rv_region *region;
 
-	spin_lock_bh(&reaper->lock);
 	list_for_each_entry(region, regions, node)
-		rv_amount_add(&reaper->added, region);
+		rv_amount_add(&amount, region);
+	spin_lock(&reaper->lock);
+	rv_total_add(&reaper->added, amount);
 	list_splice_tail_init(regions, &reaper->waiting);
-	spin_unlock_bh(&reaper->lock);
-}
-
-/* The regions that it has been given, and whose pages are still pinned. */
-struct rv_amount rv_reaper_backlog(struct rv_reaper *reaper)
-{
-	struct rv_amount backlog;
-
-	spin_lock_bh(&reaper->lock);
-	backlog.bytes = reaper->added.bytes - reaper->revoked.bytes;
-	backlog.count = reaper->added.count - reaper->revoked.count;
-	spin_unlock_bh(&reaper->lock);
-	return backlog;
+	spin_unlock(&reaper->lock);
 }
 
 /* @reaper is zeroed memory. */
@@ -200,6 +189,7 @@ void rv_reaper_init(struct rv_reaper *reaper, void (*emptied)(struct rv_reaper *
 	INIT_LIST_HEAD(&reaper->waiting);
 	INIT_LIST_HEAD(&reaper->dead);
 	mutex_init(&reaper->mutex);
+	init_waitqueue_head(&reaper->progress);
 	INIT_WORK(&reaper->revoke_work, rv_reaper_revoke_work);
 	INIT_WORK(&reaper->free_work, rv_reaper_free_work);
 	reaper->emptied = emptied;

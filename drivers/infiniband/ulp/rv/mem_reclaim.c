@@ -10,6 +10,7 @@
 #include <linux/list_lru.h>
 #include <linux/shrinker.h>
 #include <linux/slab.h>
+#include <linux/swap.h>
 #include <linux/wait_bit.h>
 
 #include "mem_reclaim.h"
@@ -45,6 +46,7 @@ struct rv_survey {
 
 static DEFINE_SPINLOCK(rv_donors_lock);
 static LIST_HEAD(rv_donors);
+static unsigned int rv_nr_donors;
 static struct list_lru rv_donors_by_memcg;
 static struct kmem_cache *rv_donor_slab;
 static struct shrinker *rv_shrinker;
@@ -72,7 +74,7 @@ static struct rv_donor *rv_reclaim_find_related(const struct rv_job *job)
 }
 
 /**
- * rv_reclaim_give_way() - revoke idle regions of a cache that shares a limit with the caller
+ * rv_reclaim_give_way() - revoke idle regions of caches that share a limit with the caller
  * @job: its ranks are asked, besides the files of the calling process; may be NULL
  * @need: the most to take
  *
@@ -80,13 +82,20 @@ static struct rv_donor *rv_reclaim_find_related(const struct rv_job *job)
  */
 bool rv_reclaim_give_way(const struct rv_job *job, struct rv_amount need)
 {
-	struct rv_donor *donor = rv_reclaim_find_related(job);
+	/* Busy ranks keep making regions idle, so this visits no more donors than there are. */
+	unsigned int visits = READ_ONCE(rv_nr_donors);
+	struct rv_donor *donor;
+	struct rv_amount found;
+	bool any = false;
 
-	if (!donor)
-		return false;
-	rv_cache_shed(donor->cache, need);
-	rv_donor_leave(donor);
-	return true;
+	while ((need.bytes || need.count) && visits-- && (donor = rv_reclaim_find_related(job))) {
+		found = rv_cache_shed(donor->cache, need);
+		rv_donor_leave(donor);
+		need.bytes -= min(need.bytes, found.bytes);
+		need.count -= min(need.count, found.count);
+		any = true;
+	}
+	return any;
 }
 
 static enum lru_status rv_reclaim_visit(struct list_head *item, struct list_lru_one *list,
@@ -111,7 +120,7 @@ static void rv_reclaim_survey(struct shrink_control *control, struct rv_survey *
 	unsigned long count;
 
 	/* The shrinker is registered before its list is ready, but then there is no donor. */
-	if (list_empty_careful(&rv_donors))
+	if (!READ_ONCE(rv_nr_donors))
 		return;
 	count = list_lru_shrink_count(&rv_donors_by_memcg, control);
 	if (count)
@@ -131,15 +140,17 @@ static unsigned long rv_reclaim_count(struct shrinker *shrinker, struct shrink_c
 static unsigned long rv_reclaim_scan(struct shrinker *shrinker, struct shrink_control *control)
 {
 	struct rv_survey survey = { .choose = true };
+	bool may_wait;
 	u64 bytes;
 
 	rv_reclaim_survey(control, &survey);
 	if (!survey.chosen)
 		return SHRINK_STOP;
 
-	/* Unpinning dirties pages, which takes locks of their filesystem. */
+	/* Unpinning dirties pages, which takes locks of their filesystem.  kswapd comes back. */
+	may_wait = control->gfp_mask & __GFP_FS && !current_is_kswapd();
 	bytes = rv_cache_relieve(survey.chosen->cache, (u64)control->nr_to_scan << PAGE_SHIFT,
-				 control->gfp_mask & __GFP_FS ? RV_RECLAIM_WAIT : 0);
+				 may_wait ? RV_RECLAIM_WAIT : 0);
 	rv_donor_leave(survey.chosen);
 	return bytes >> PAGE_SHIFT;
 }
@@ -163,6 +174,7 @@ struct rv_donor *rv_reclaim_enrol(struct rv_cache *cache)
 
 	spin_lock(&rv_donors_lock);
 	list_add_tail(&donor->node, &rv_donors);
+	WRITE_ONCE(rv_nr_donors, rv_nr_donors + 1);
 	spin_unlock(&rv_donors_lock);
 	list_lru_add_obj(&rv_donors_by_memcg, &donor->lru);
 	return donor;
@@ -177,6 +189,7 @@ void rv_reclaim_withdraw(struct rv_donor *donor)
 	list_lru_del_obj(&rv_donors_by_memcg, &donor->lru);
 	spin_lock(&rv_donors_lock);
 	list_del(&donor->node);
+	WRITE_ONCE(rv_nr_donors, rv_nr_donors - 1);
 	spin_unlock(&rv_donors_lock);
 
 	wait_var_event(&donor->visitors, !atomic_read_acquire(&donor->visitors));

@@ -60,7 +60,7 @@ static void rv_rank_free(struct work_struct *work)
 static void rv_rank_put(struct rv_rank *rank)
 {
 	if (refcount_dec_and_test(&rank->refs))
-		queue_rcu_work(rv_wq, &rank->free_work);
+		queue_rcu_work(rv_rank_wq, &rank->free_work);
 }
 
 static void rv_rank_cache_orphaned(struct rv_cache *cache)
@@ -94,8 +94,9 @@ static void rv_rank_watch_writes(struct rv_rank *rank, unsigned int count)
 static void rv_rank_linger(struct work_struct *work)
 {
 	struct rv_rank *rank = container_of(work, struct rv_rank, linger.work);
+	unsigned int count = rv_poster_cancel_if_stuck(&rank->poster, rank->nr_lingering, false);
 
-	rv_rank_watch_writes(rank, rv_poster_cancel_if_stuck(&rank->poster, rank->nr_lingering));
+	rv_rank_watch_writes(rank, count);
 }
 
 /* After this, no command gets a region, posts a write or looks up a peer. */
@@ -226,7 +227,7 @@ static void rv_rank_go_live(struct rv_rank *rank, const struct rv_attach_request
 
 	spin_lock_bh(&rank->lock);
 	if (ring_memory)
-		rv_ring_install(&rank->ring, ring_memory, request->ring_size, rank->budget->memcg);
+		rv_ring_install(&rank->ring, ring_memory, request->ring_size, rank->budget);
 	rv_cache_open(&rank->cache, job, rank->budget, request->cache_limit);
 	/* If the device's removal has disabled the rank meanwhile, it will detach it next. */
 	if (rank->state == RV_RANK_NEW)
@@ -289,7 +290,7 @@ static void rv_rank_await_drain(struct rv_rank *rank)
 	unsigned int count = rv_poster_nr_in_flight(&rank->poster);
 
 	while (!wait_for_completion_killable_timeout(&rank->drained, RV_CLOSE_PATIENCE))
-		count = rv_poster_cancel_if_stuck(&rank->poster, count);
+		count = rv_poster_cancel_if_stuck(&rank->poster, count, true);
 }
 
 /**

@@ -212,10 +212,11 @@ unsigned int rv_poster_nr_in_flight(struct rv_poster *poster)
  * rv_poster_cancel_if_stuck() - cancel a rank's writes, unless they are getting through
  * @poster: the poster of a rank that posts no more
  * @before: how many were in flight some time ago
+ * @force: as for rv_write_cancel()
  *
  * Return: how many were in flight just now.
  */
-unsigned int rv_poster_cancel_if_stuck(struct rv_poster *poster, unsigned int before)
+unsigned int rv_poster_cancel_if_stuck(struct rv_poster *poster, unsigned int before, bool force)
 {
 	unsigned int count = rv_poster_nr_in_flight(poster);
 	struct rv_slot *slot;
@@ -223,7 +224,7 @@ unsigned int rv_poster_cancel_if_stuck(struct rv_poster *poster, unsigned int be
 	if (count < before)
 		return count;
 	for (slot = rv_poster_newest(poster); slot; slot = slot->older) {
-		rv_write_cancel(&slot->write);
+		rv_write_cancel(&slot->write, force);
 		cond_resched();
 	}
 	return count;

@@ -63,7 +63,7 @@ void rv_poster_init(struct rv_poster *poster, struct rv_cache *cache, struct rv_
 		    struct rv_holder *holder);
 void rv_poster_set_limits(struct rv_poster *poster, u32 q_depth, u32 max_message);
 unsigned int rv_poster_nr_in_flight(struct rv_poster *poster);
-unsigned int rv_poster_cancel_if_stuck(struct rv_poster *poster, unsigned int before);
+unsigned int rv_poster_cancel_if_stuck(struct rv_poster *poster, unsigned int before, bool force);
 void rv_poster_destroy(struct rv_poster *poster);
 
 int rv_post_prepare(struct rv_poster *poster, unsigned int count);

@@ -127,6 +127,30 @@ TEST_F(fresh, a_backlog_is_charged_to_its_rank_until_it_is_discarded)
 	EXPECT_EQ(0, ends_exchange(&sender, &receiver));
 }
 
+/* The rank is asleep, so nothing would make its cgroup enforce the limit. */
+TEST_F(fresh, a_backlog_is_bounded_by_the_limit_of_its_cgroup)
+{
+	__u32 posted = 0;
+
+	/* The pool for fast registration would not fit. */
+	override_param(_metadata, "force_fr", 0);
+	enter_group(_metadata, "+memory");
+	ASSERT_EQ(0, end_start(&server));
+	ASSERT_EQ(0, file_write("0", ROOT "/cgroup.procs"));
+	ASSERT_EQ(0, conn_create(&server.conn, &server.rank, &client.rank.node));
+	/* Half of this is for one lane and 512 events, or a little less. */
+	ASSERT_EQ(0, file_write("256K", GROUP "/memory.max"));
+	ASSERT_EQ(0, end_start(&client) ?: conn_create(&client.conn, &client.rank, &nodes[0]));
+	ASSERT_EQ(0, conn_connect(&server.conn) ?: conn_connect(&client.conn));
+	ASSERT_EQ(0, conn_wait_up(&client.conn));
+
+	EXPECT_EQ(-ENOMEM, write_until_paused(&posted, MANY));
+	EXPECT_LT(server.rank.params.cq_entries + 256, posted);
+	ASSERT_EQ(0, file_write("max", GROUP "/memory.max"));
+	EXPECT_EQ(0, take_arrivals(&server, 0, posted));
+	EXPECT_EQ(0, ends_exchange(&client, &server));
+}
+
 static void expect_repair_not_to_wait(struct __test_metadata *_metadata, struct end *from,
 				      struct end *to)
 {

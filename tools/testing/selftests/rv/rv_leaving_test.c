@@ -24,20 +24,6 @@ static void stall_the_lane(struct __test_metadata *_metadata)
 	ASSERT_EQ(0, ends_stall(&client, &server));
 }
 
-/* Lets the server catch up and the lane heal, with none of the old events left. */
-static void resume(struct __test_metadata *_metadata)
-{
-	struct rv_event event;
-
-	ASSERT_TRUE(wait_for(({
-		while (rank_poll(&server.rank, &event) || rank_poll(&client.rank, &event))
-			;
-		conn_count(&server.conn, 0) > 1 && conn_count(&client.conn, 0) > 1;
-	})));
-	while (rank_poll(&server.rank, &event) || rank_poll(&client.rank, &event))
-		;
-}
-
 static void expect_key_is_dead(struct __test_metadata *_metadata, struct end *from,
 			       const struct region *region)
 {
@@ -83,14 +69,14 @@ TEST_F(fresh, writes_that_wait_in_the_list_are_cancelled_without_a_repair)
 	EXPECT_EQ(1, conn_count(&client.conn, 0));
 }
 
-TEST_F(fresh, the_pages_of_a_killed_rank_are_unpinned_although_its_writes_are_stuck)
+/* Returns how many regions the device had without the rank. */
+static int kill_a_writer(struct __test_metadata *_metadata)
 {
 	struct end victim;
 	int regions, status;
 	pid_t pid;
 
 	count_regions_only(_metadata);
-	let_rings_stall_lanes(_metadata);
 	server.rank.params.cq_entries = SMALL_RING;
 	ASSERT_EQ(0, ends_connect(&server, &client));
 	regions = regions_on_device();
@@ -100,10 +86,35 @@ TEST_F(fresh, the_pages_of_a_killed_rank_are_unpinned_although_its_writes_are_st
 		      post_numbered(&victim, &server, 0, LEFT_IN_FLIGHT) || raise(SIGKILL));
 	ASSERT_EQ(pid, waitpid(pid, &status, 0));
 	ASSERT_EQ(SIGKILL, status);
+	return regions;
+}
 
-	ASSERT_TRUE(wait_for(regions_on_device() == regions));
-	resume(_metadata);
+TEST_F(fresh, a_rank_that_is_killed_while_it_writes_to_a_stopped_one_is_unpinned)
+{
+	int regions = kill_a_writer(_metadata);
+
+	EXPECT_TRUE(wait_for(regions_on_device() == regions));
+	EXPECT_EQ(0, take_arrivals(&server, 0, LEFT_IN_FLIGHT));
 	EXPECT_EQ(0, ends_exchange(&client, &server));
+}
+
+/* A repair would wait for the stopped rank, and could end the job. */
+TEST_F(fresh, a_killed_rank_breaks_no_lane_to_a_peer_without_the_extension)
+{
+	struct rv_event event;
+	int regions;
+
+	let_rings_stall_lanes(_metadata);
+	regions = kill_a_writer(_metadata);
+	EXPECT_TRUE(wait_for(conn_stats(&client.conn, 0).outstand_send_write < STALL_WRITES));
+	EXPECT_LT(regions, regions_on_device());
+
+	EXPECT_TRUE(wait_for(({
+		while (rank_poll(&server.rank, &event))
+			;
+		regions_on_device() == regions;
+	})));
+	EXPECT_EQ(1, conn_count(&client.conn, 0));
 }
 
 /* Joins the server's job, forks a helper that keeps everything, and is killed. */

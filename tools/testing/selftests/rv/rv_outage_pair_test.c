@@ -210,6 +210,31 @@ PAIR_TEST(outage, killed_rank_exits_and_others_go_on)
 	EXPECT_EQ(1, conn_count(&end->conn, 0));
 }
 
+PAIR_TEST(outage, the_writes_of_a_killed_rank_do_not_wait_for_the_transport)
+{
+	struct duplex *end = &self->end;
+	int status;
+	pid_t pid;
+
+	/* The transport would give up after four minutes. */
+	end->rank.packet_life_time = PATIENT + 4;
+	end->rank.params.reconnect_timeout = 2 * patience_ms() / 1000;
+	ASSERT_EQ(0, duplex_connect(end, &self->partner));
+	ASSERT_EQ(0, set_cut(self, true));
+	pid = fork();
+	if (!pid)
+		post_and_stop(*end);
+	ASSERT_EQ(pid, waitpid(pid, &status, WUNTRACED));
+	ASSERT_TRUE(WIFSTOPPED(status));
+	kill(pid, SIGKILL);
+	ASSERT_EQ(pid, waitpid(pid, &status, 0));
+	EXPECT_TRUE(wait_for(!conn_stats(&end->conn, 0).outstand_send_write));
+
+	ASSERT_EQ(0, set_cut(self, false));
+	ASSERT_LT(1, conn_wait_count(&end->conn, 0, 1));
+	EXCHANGE();
+}
+
 /* An unanswered ARP request takes three seconds to fail, and each job allows one. */
 PAIR_TEST(outage, deadline_expires_during_address_resolution)
 {
