@@ -11,6 +11,13 @@ const char *const state_names[] = {
 	NULL
 };
 
+const char *const rank_state_names[] = {
+	[RV_NL_RANK_RUNNING] = "running",
+	[RV_NL_RANK_BEHIND] = "behind",
+	[RV_NL_RANK_CLOSING] = "closing",
+	NULL
+};
+
 static const char *const registration_names[] = {
 	[RV_NL_REGISTRATION_PROVIDER] = "provider",
 	[RV_NL_REGISTRATION_FAST] = "fast",
@@ -66,6 +73,8 @@ const struct field rank_fields[] = {
 	NAMED_FIELD("rank", rank, key.id, NUMBER, "RANK", RV_NL_A_RANK_ID),
 	FIELD(rank, index, NUMBER, NULL, RV_NL_A_RANK_INDEX),
 	FIELD(rank, pid, NUMBER, "PID", RV_NL_A_PID),
+	FIELD(rank, state, CHOICE, "STATE", RV_NL_A_RANK_STATE, rank_state_names),
+	FIELD(rank, waiting_events, NUMBER, NULL, RV_NL_A_WAITING_EVENTS),
 	TRAFFIC_FIELDS(rank),
 	FIELD(rank, pinned_bytes, BYTES, "PINNED", RV_NL_A_PINNED_BYTES),
 	FIELD(rank, cache_limit_bytes, BYTES, NULL, RV_NL_A_CACHE_LIMIT),
@@ -90,6 +99,8 @@ const struct field peer_fields[] = {
 	FIELD(peer, qps_up, NUMBER, "UP"),
 	FIELD(peer, reconnects, NUMBER, "RECONNECTS"),
 	FIELD(peer, pending_writes, NUMBER, NULL),
+	FIELD(peer, paused_ranks, NUMBER, NULL),
+	FIELD(peer, held_events, NUMBER, NULL),
 	TRAFFIC_FIELDS(peer),
 	{}
 };
@@ -102,6 +113,8 @@ const struct field qp_fields[] = {
 	FIELD(qp, state, CHOICE, "STATE", RV_NL_A_QP_STATE, state_names),
 	FIELD(qp, reconnects, NUMBER, "RECONNECTS", RV_NL_A_RECONNECTS),
 	FIELD(qp, pending_writes, NUMBER, "PENDING", RV_NL_A_PENDING_WRITES),
+	FIELD(qp, paused_ranks, NUMBER, "PAUSED", RV_NL_A_PAUSED_RANKS),
+	FIELD(qp, held_events, NUMBER, "HELD", RV_NL_A_HELD_EVENTS),
 	TRAFFIC_FIELDS(qp),
 	{}
 };

@@ -42,6 +42,7 @@ static const struct metric job_metrics[] = {
 
 static const struct metric rank_metrics[] = {
 	TRAFFIC_METRICS(rank),
+	METRIC(rank, waiting_events, "waiting_events", "Events that wait for room in the ring."),
 	METRIC(rank, pinned_bytes, "pinned_bytes", "Bytes in the cache's regions."),
 	METRIC(rank, cache_limit_bytes, "cache_limit_bytes", "Bytes that the cache may hold."),
 	METRIC(rank, regions, "regions", "Regions in the cache."),
@@ -60,6 +61,8 @@ static const struct metric peer_metrics[] = {
 	METRIC(peer, qps_up, "qps_up", "QPs that carry writes."),
 	METRIC(peer, reconnects, "reconnects_total", "Repairs of the peer's QPs."),
 	METRIC(peer, pending_writes, "pending_writes", "Writes accepted and not yet completed."),
+	METRIC(peer, paused_ranks, "paused_ranks", "Remote ranks too far behind to be written to."),
+	METRIC(peer, held_events, "held_events", "Arrivals that hold up a QP for all ranks."),
 	{}
 };
 
@@ -160,6 +163,16 @@ static void add_peer_states(struct json_object *samples, const struct records *j
 				 "state", json_text(state_names[state]));
 }
 
+static void add_rank_states(struct json_object *samples, const struct records *ranks)
+{
+	const struct rank *rank;
+
+	for_each_record(rank, ranks)
+		for (size_t state = 0; rank_state_names[state]; state++)
+			json_add(add_sample(samples, rank_labels, rank, rank->state == state),
+				 "state", json_text(rank_state_names[state]));
+}
+
 static void add_view(struct json_object *all)
 {
 	struct view view;
@@ -172,6 +185,8 @@ static void add_view(struct json_object *all)
 	add_peer_states(add_metric(all, "rv_job_peers", "Peers by their state."), &view.jobs);
 	add_info(add_metric(all, "rv_rank_info", "A rank's process."), rank_info_labels,
 		 &view.ranks);
+	add_rank_states(add_metric(all, "rv_rank_state", "Whether a rank is in this state."),
+			&view.ranks);
 	add_metrics(all, rank_metrics, rank_labels, &view.ranks);
 	if (with_peers)
 		add_metrics(all, peer_metrics, peer_labels, &view.peers);

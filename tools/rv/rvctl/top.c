@@ -34,6 +34,7 @@ static const struct field rank_rate_fields[] = {
 	NAMED_FIELD("job", rate, key.job, NUMBER, "JOB"),
 	NAMED_FIELD("rank", rate, key.id, NUMBER, "RANK"),
 	FIELD(rate, pid, NUMBER, "PID"),
+	FIELD(rate, state, CHOICE, "STATE", .choices = rank_state_names),
 	TRAFFIC_RATES,
 	RATE(cache_hits, REAL, "HITS/s"),
 	RATE(cache_misses, REAL, "MISSES/s"),
@@ -84,6 +85,7 @@ static void rank_rates(struct records *rates, const struct period *period)
 		old = records_find(&period->before.ranks, rank, compare_keys) ?: &newcomer;
 		rate->key = rank->key;
 		rate->pid = rank->pid;
+		rate->state = rank->state;
 		rate->pinned_bytes = rank->pinned_bytes;
 		memcpy(rate->name, rank->command, sizeof(rank->command));
 		rate->cache_hits = per_second(period, old->cache_hits, rank->cache_hits);

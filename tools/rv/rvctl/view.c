@@ -3,6 +3,7 @@
 #include <arpa/inet.h>
 #include <libmnl/libmnl.h>
 #include <linux/genetlink.h>
+#include <sys/param.h>
 
 #include "view.h"
 
@@ -48,13 +49,20 @@ static void read_attribute(const struct field *fields, void *record, const struc
 	}
 }
 
-static void *read_record(struct records *records, const struct nlmsghdr *message)
+static void read_attributes(const struct field *fields, void *record,
+			    const struct nlmsghdr *message)
 {
-	void *record = records_add(records);
 	const struct nlattr *attribute;
 
 	mnl_attr_for_each(attribute, message, GENL_HDRLEN)
-		read_attribute(records->fields, record, attribute);
+		read_attribute(fields, record, attribute);
+}
+
+static void *read_record(struct records *records, const struct nlmsghdr *message)
+{
+	void *record = records_add(records);
+
+	read_attributes(records->fields, record, message);
 	return record;
 }
 
@@ -112,11 +120,14 @@ static int take_job(const struct nlmsghdr *message, void *data)
 static int take_rank(const struct nlmsghdr *message, void *data)
 {
 	struct view *view = data;
-	struct rank *rank = read_record(&view->ranks, message);
-	struct job *job = view_job(view, rank->key.job);
+	struct rank *rank = records_add(&view->ranks);
+	struct job *job;
 
+	rank->state = RANK_STATE_UNKNOWN;
+	read_attributes(rank_fields, rank, message);
+	job = view_job(view, rank->key.job);
 	if (job) {
-		job->ranks++;
+		job->ranks += rank->state != RV_NL_RANK_CLOSING;
 		job->pinned_bytes += rank->pinned_bytes;
 	} else {
 		view->ranks.count--;
@@ -145,6 +156,9 @@ static void read_qp(struct view *view, struct peer *peer, const struct nlattr *n
 	peer->qps_up += qp->state == RV_NL_QP_UP;
 	peer->reconnects += qp->reconnects;
 	peer->pending_writes += qp->pending_writes;
+	/* Each QP pauses for a rank by itself, so a sum would count that rank several times. */
+	peer->paused_ranks = MAX(peer->paused_ranks, qp->paused_ranks);
+	peer->held_events += qp->held_events;
 	add_traffic(&peer->traffic, &qp->traffic);
 }
 

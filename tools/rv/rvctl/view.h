@@ -10,6 +10,8 @@
 
 #define DEVICE_NAME_SIZE	64
 #define COMMAND_SIZE		64
+/* The state of a rank whose driver does not tell. */
+#define RANK_STATE_UNKNOWN	UINT64_MAX
 
 /* The first member of a job, a rank and a peer.  A job has id 0. */
 struct key {
@@ -40,7 +42,7 @@ struct job {
 struct rank {
 	struct key key;
 	char command[COMMAND_SIZE];
-	uint64_t index, pid;
+	uint64_t index, pid, state, waiting_events;
 	uint64_t cache_limit_bytes, pinned_bytes, regions, regions_in_use;
 	uint64_t cache_hits, cache_misses, cache_evictions, cache_invalidations, cache_failures;
 	struct traffic traffic;
@@ -48,7 +50,7 @@ struct rank {
 
 struct qp {
 	struct key peer;
-	uint64_t index, state, qpn, reconnects, pending_writes;
+	uint64_t index, state, qpn, reconnects, pending_writes, paused_ranks, held_events;
 	struct traffic traffic;
 };
 
@@ -58,7 +60,7 @@ struct peer {
 	uint64_t server;
 
 	/* Over its QPs */
-	uint64_t state, qps, qps_up, reconnects, pending_writes;
+	uint64_t state, qps, qps_up, reconnects, pending_writes, paused_ranks, held_events;
 	struct traffic traffic;
 	size_t first_qp;		/* in view.qps */
 };
@@ -70,7 +72,7 @@ struct view {
 
 /* fields.c */
 extern const struct field device_fields[], job_fields[], rank_fields[], peer_fields[], qp_fields[];
-extern const char *const state_names[];
+extern const char *const state_names[], *const rank_state_names[];
 
 /* view.c */
 int compare_keys(const void *a, const void *b);

@@ -7,6 +7,7 @@
 #include <sys/mount.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 
 #include "lib/harness.h"
 #include "rvctl/doctor.h"
@@ -72,6 +73,30 @@ CASE(a_rank_whose_device_has_gone)
 	end_open(&end, SPARE_ADDRESS);
 	run("rdma link delete spare && rdma link add spare type rxe netdev spare0");
 	check_names(ask(1, getpid()), "rank", "failed", "device was removed", "dmesg");
+}
+
+CASE(the_child_of_a_rank_that_has_died)
+{
+	pid_t *child = mmap(NULL, sizeof(*child), PROT_READ | PROT_WRITE,
+			    MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	int case_ends[2], status;
+	struct end end;
+
+	CHECK(child != MAP_FAILED && !pipe2(case_ends, O_CLOEXEC));
+	if (!fork()) {
+		pid_t pid;
+
+		close(case_ends[1]);
+		end_open(&end, node_address(0));
+		pid = fork();
+		if (!pid)
+			_exit(read(case_ends[0], &status, 1));
+		*child = pid;
+		_exit(EXIT_SUCCESS);
+	}
+	CHECK(wait(&status) > 0 && !status);
+	EVENTUALLY(!length(rvctl(0, NULL, "show -j ranks").json, "ranks"));
+	CHECK_HAS(said(ask(1, *child), "rank", "failed"), "from a rank that has ended");
 }
 
 static void map_libfabric(void)

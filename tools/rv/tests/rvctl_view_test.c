@@ -113,6 +113,7 @@ CASE(show_has_the_traffic_and_the_settings)
 	CHECK_EQ(number(shown.job, "index_bits"), 5);
 	CHECK_EQ(number(shown.job, "peers_up"), 1);
 	CHECK_EQ(number(shown.rank, "pid"), getpid());
+	CHECK_TEXT(string(shown.rank, "state"), "running");
 	CHECK_TEXT(string(shown.peer, "address"), b.port.address);
 	CHECK_TEXT(string(shown.peer, "role"), "server");
 	CHECK_EQ(number(shown.peer, "qps_up"), QPS);
@@ -173,6 +174,7 @@ CASE(show_follows_a_peer_through_its_states)
 {
 	struct rv_write write;
 
+	set_parameter("extend_wire", false);
 	options.qps_per_peer = 1;
 	options.ring_size = 1;
 	end_open(&a, node_address(0));
@@ -184,7 +186,7 @@ CASE(show_follows_a_peer_through_its_states)
 	CHECK_HAS(rvctl(1, NULL, "reconnect %d %s", look_at(&b).id, a.port.address).err, "no QP");
 	ends_connect(&a, &b);
 
-	/* A repair waits for the arrivals that do not fit the ring. */
+	/* Without extend_wire, a repair waits for the arrivals that do not fit the ring. */
 	write = write_between(&a, &b, 0, SIZE);
 	for (int i = 0; i < 2; i++) {
 		CHECK_OK(rv_post(a.endpoint, &write, NULL));

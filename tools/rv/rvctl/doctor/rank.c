@@ -22,7 +22,7 @@ struct file {
 
 /* What the subject's files add up to. */
 struct use {
-	unsigned int open, attached, removed, unknown, caches;
+	unsigned int open, attached, removed, orphaned, unknown, caches;
 	uint64_t peers, sent_bytes, received_bytes, cache_hits, cache_misses, owner;
 	char *places;
 };
@@ -120,6 +120,8 @@ static void survey(struct use *use)
 			add_attached(use, &file, strtoull(process, NULL, 10));
 		else if (!strcmp(file.state, "removed"))
 			use->removed++;
+		else if (!strcmp(file.state, "orphaned"))
+			use->orphaned++;
 		else if (file.state[0])
 			use->open++;
 		else
@@ -173,13 +175,17 @@ bool check_rank(void)
 		found("rank", VERDICT_FAILED, "%s only inherited rv from process %" PRIu64, who,
 		      use.owner);
 		remedy("ask about that one, with --pid %" PRIu64, use.owner);
+	} else if (use.orphaned) {
+		found("rank", VERDICT_FAILED, "%s only inherited rv, from a rank that has ended",
+		      who);
+		remedy("the file is of no use and pins no buffer; ask about a rank in rvctl show");
 	} else {
 		found("rank", VERDICT_FAILED, "%s does not use rv%s", who,
 		      use.open ? ": it has the device open, but has not attached" : "");
 		remedy("mend what the other checks find, and start the job again");
 	}
 	free(use.places);
-	return use.removed || use.attached || use.unknown || use.owner;
+	return use.removed || use.attached || use.unknown || use.owner || use.orphaned;
 }
 
 void check_other_causes(void)

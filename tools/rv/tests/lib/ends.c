@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-3-Clause
+#include <stdio.h>
+
 #include "ends.h"
 
 static pid_t job_key;
@@ -40,6 +42,26 @@ void need_feature(uint32_t feature)
 void run(const char *command)
 {
 	check_equal(system(command), 0, command, __LINE__);
+}
+
+static void run_at_exit(int status __attribute__((unused)), void *command)
+{
+	run(command);
+}
+
+void set_parameter(const char *name, int value)
+{
+	char path[128], old[32], *command;
+	FILE *file;
+
+	snprintf(path, sizeof(path), "/sys/module/rv/parameters/%s", name);
+	file = fopen(path, "r+");
+	CHECK(file && fscanf(file, "%31s", old) == 1);
+	CHECK(asprintf(&command, "echo %s >%s", old, path) > 0);
+	CHECK_OK(on_exit(run_at_exit, command));
+	rewind(file);
+	fprintf(file, "%d", value);
+	CHECK_OK(fclose(file));
 }
 
 void end_open(struct end *end, const char *port_name)

@@ -35,6 +35,8 @@ void *pages(size_t length);
 void need_feature(uint32_t feature);
 /* Runs a shell command, which must succeed. */
 void run(const char *command);
+/* Changes a module parameter until the case ends. */
+void set_parameter(const char *name, int value);
 
 void end_open(struct end *end, const char *port_name);
 void ends_connect(struct end *a, struct end *b);
