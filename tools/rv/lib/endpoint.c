@@ -93,8 +93,9 @@ static int fail_attach(const struct rv_endpoint *endpoint, int error)
 		return fail(error, "out of memory, or the job has its %u ranks on %s; %s",
 			    1U << endpoint->options.index_bits, port->address, "raise index_bits");
 	case EDQUOT:
-		return fail(error, "this user has too many jobs; raise the module parameter %s",
-			    "max_jobs or the rdma cgroup's hca_handle");
+		return fail(error, "this user has too many jobs, or no memory for another; %s, %s",
+			    "raise the module parameter max_jobs or the rdma cgroup's hca_handle",
+			    "or the cgroup's memory.max, half of which bounds queues and regions");
 	case EINVAL:
 		return fail(error, "the driver refused port %s/%u or service ID %#llx; %s",
 			    port->device, port->number,

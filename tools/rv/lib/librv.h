@@ -118,6 +118,7 @@ struct rv_endpoint_info {
 /* @port NULL is rv_find_port(NULL); @options may be NULL too. */
 int rv_open(const struct rv_port *port, const struct rv_options *options,
 	    struct rv_endpoint **endpoint);
+/* It may wait for writes in flight, so that no remote write lands after it. */
 void rv_close(struct rv_endpoint *endpoint);
 int rv_query_endpoint(const struct rv_endpoint *endpoint, struct rv_endpoint_info *info);
 void rv_get_addr(const struct rv_endpoint *endpoint, struct rv_addr *addr);
@@ -172,7 +173,8 @@ struct rv_ticket {
 };
 
 /*
- * -EAGAIN: the queues are full or under repair; read completions and try again.
+ * -EAGAIN: the queues are full or under repair, or the receiver is behind with
+ * its completions; read completions and try again.
  * A batch returns how many writes were accepted, from the first on, and fails
  * only if that is none.  @ticket and @tickets may be NULL.
  */

@@ -51,8 +51,9 @@ static int fail_create(const struct rv_peer *peer, int error)
 		return fail(error, "another rank reaches %s by another path; %s", text,
 			    "give all the same service_level, traffic_class and ack_timeout_us");
 	if (error == EDQUOT)
-		return fail(error, "no QPs are left for %s; raise the module parameters %s", text,
-			    "max_peers and max_qps, or the rdma cgroup's hca_object");
+		return fail(error, "no QPs are left for %s; raise the module parameters %s, %s",
+			    text, "max_peers and max_qps, or the rdma cgroup's hca_object",
+			    "or the cgroup's memory.max, half of which bounds queues and regions");
 	if (error == ENOMEM)
 		return fail(error, "no memory or QPs are left for %s; lower qps_per_peer", text);
 	return fail_command(peer->endpoint, "set up a connection", error);

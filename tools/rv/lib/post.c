@@ -34,7 +34,8 @@ static int fail_post(struct rv_endpoint *endpoint, const struct rv_write *write,
 	int connected;
 
 	if (error == ENOMEM || error == EBUSY)
-		return fail(EAGAIN, "the peer's queues are full; read completions and try again");
+		return fail(EAGAIN, "the peer's queues are full, or the receiver is behind; %s",
+			    "read completions and try again");
 	if (error == EAGAIN)
 		return fail(EAGAIN, "the connection is under repair; try again");
 	if (error == EIO)

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-3-Clause
 /* Registered memory.  The cache is the driver's, so nothing here keeps state. */
+#include <inttypes.h>
+#include <stdio.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 
@@ -31,9 +33,28 @@ static int fail_memlock(rlim_t limit)
 		    (unsigned long long)limit / (whole ? MIB : 1024), whole ? "MiB" : "KiB");
 }
 
+/* Whether any of the range is in a writable shared mapping. */
+static bool is_shared(const void *addr, size_t length)
+{
+	FILE *maps = fopen("/proc/self/maps", "re");
+	uintptr_t start, end;
+	bool shared = false;
+	char mode[5];
+
+	if (!maps)
+		return false;
+	while (!shared &&
+	       fscanf(maps, "%" SCNxPTR "-%" SCNxPTR " %4s%*[^\n]", &start, &end, mode) == 3)
+		shared = start < (uintptr_t)addr + length && end > (uintptr_t)addr &&
+			 mode[1] == 'w' && mode[3] == 's';
+	fclose(maps);
+	return shared;
+}
+
 /* One errno has several causes, and drivers differ in which they choose. */
 __attribute__((cold, noinline))
-static int fail_register(struct rv_endpoint *endpoint, void *addr, size_t length, int error)
+static int fail_register(struct rv_endpoint *endpoint, void *addr, size_t length,
+			 uint32_t access, int error)
 {
 	size_t page = sysconf(_SC_PAGESIZE), offset = (uintptr_t)addr % page;
 	uint64_t bytes = ((uint64_t)offset + length + page - 1) / page * page;
@@ -61,11 +82,16 @@ static int fail_register(struct rv_endpoint *endpoint, void *addr, size_t length
 	if (over_memlock(cache.cache_size, bytes, &limit) &&
 	    (error == ENOMEM || endpoint->plain_driver))
 		return fail_memlock(limit.rlim_cur);
+	if (error == EFAULT && access & RV_ACCESS_REMOTE_WRITE && is_shared(addr, length))
+		return fail(EFAULT, "cannot pin the %zu bytes at %p; %s, so %s", length, addr,
+			    "a shared mapping of a file on disk cannot be a destination",
+			    "receive into anonymous memory, or keep the file on tmpfs");
 	if (error == EFAULT)
 		return fail(EFAULT, "cannot pin the %zu bytes at %p; %s", length, addr,
 			    "a source must be readable memory, and a destination writable");
-	return fail(ENOMEM, "cannot pin %zu bytes; check ulimit -l, which all of this %s", length,
-		    "process's regions share, free memory, and the rdma cgroup's hca_object");
+	return fail(ENOMEM, "cannot pin %zu bytes; check ulimit -l, which all of this %s, %s",
+		    length, "process's regions share, free memory, the rdma cgroup's hca_object",
+		    "and the cgroup's memory.max, half of which bounds queues and regions");
 }
 
 int rv_register(struct rv_endpoint *endpoint, void *addr, size_t length, uint32_t access,
@@ -80,7 +106,7 @@ int rv_register(struct rv_endpoint *endpoint, void *addr, size_t length, uint32_
 	verbs = verbs_access[access];
 	params.in.access = verbs;
 	if (ioctl(endpoint->fd, RV_IOCTL_REG_MEM, &params))
-		return fail_register(endpoint, addr, length, errno);
+		return fail_register(endpoint, addr, length, access, errno);
 	*region = (struct rv_region){
 		.iova = params.out.iova,
 		.rkey = params.out.rkey,

@@ -1,15 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-3-Clause
 /* Each mistake gets its errno, and a sentence that says what to do. */
+#include <fcntl.h>
+#include <linux/version.h>
 #include <sched.h>
+#include <stdio.h>
 #include <sys/mount.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/utsname.h>
 #include <sys/wait.h>
 
 #include "lib/ends.h"
 #include "lib/harness.h"
 
-#define NOBODY 65534
+#define NOBODY	65534
+#define CGROUP	"/sys/fs/cgroup"
 
 static struct rv_port port = { .size = sizeof(port) };
 static struct rv_endpoint *endpoint;
@@ -136,6 +141,62 @@ CASE(bad_regions)
 		    "a destination writable");
 	CHECK_OK(rv_deregister(a.endpoint, &a.region));
 	CHECK_ERROR(rv_deregister(a.endpoint, &a.region), EINVAL, "only once");
+}
+
+static bool kernel_pins_disk_files(void)
+{
+	struct utsname kernel;
+	int major, minor;
+
+	CHECK(!uname(&kernel) && sscanf(kernel.release, "%d.%d", &major, &minor) == 2);
+	return KERNEL_VERSION(major, minor, 0) < KERNEL_VERSION(6, 5, 0);
+}
+
+CASE(mapping_of_a_disk_file)
+{
+	void *mapping;
+	int fd, ret;
+
+	if (system("modprobe -qa loop ext4"))
+		skip("the kernel has no ext4 or no loop devices");
+	hide("/mnt");
+	run("mkfs.ext4 -q /mnt/disk 8M >/dev/null && mount -o loop /mnt/disk /mnt");
+	fd = open("/mnt/file", O_RDWR | O_CREAT, 0600);
+	CHECK_OK(ftruncate(fd, BUFFER_SIZE));
+	mapping = mmap(NULL, BUFFER_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+
+	end_open(&a, node_address(0));
+	CHECK_OK(rv_register(a.endpoint, mapping, BUFFER_SIZE, 0, &region));
+	ret = rv_register(a.endpoint, mapping, BUFFER_SIZE, RV_ACCESS_REMOTE_WRITE, &region);
+	if (kernel_pins_disk_files())
+		CHECK_OK(ret);
+	else
+		CHECK_ERROR(ret, EFAULT, "a file on disk cannot be a destination");
+}
+
+static void leave_cgroup(void)
+{
+	run("cd " CGROUP " && echo $PPID >cgroup.procs && echo $$ >cgroup.procs && rmdir librv");
+}
+
+/* The QPs of two peers are estimated at 3 MiB, and the budget is 2 MiB. */
+CASE(memory_budget)
+{
+	struct end c;
+
+	need_feature(RV_FEATURE_RELEASE);
+	options.qps_per_peer = 16;
+	end_open(&b, node_address(1));
+	end_open(&c, node_address(2));
+	hide(CGROUP);
+	CHECK_OK(mount("none", CGROUP, "cgroup2", 0, NULL));
+	run("cd " CGROUP " && echo +memory >cgroup.subtree_control && mkdir librv");
+	atexit(leave_cgroup);
+	run("cd " CGROUP "/librv && echo 4M >memory.max && echo $PPID >cgroup.procs");
+
+	end_open(&a, node_address(0));
+	CHECK_ERROR(rv_peer_add(a.endpoint, &b.addr, &a.peer) ?:
+		    rv_peer_add(a.endpoint, &c.addr, &a.peer), EDQUOT, "memory.max");
 }
 
 CASE(cache_full)
