@@ -1,14 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-3-Clause
 /*
- * mpi_check STOP_FILE [LARGEST_KIB]
+ * mpi_check STOP_FILE [LARGEST_KIB [DIRECTORY]]
  *
  * Runs MPI_Alltoall in rounds and checks every byte, until each message size
  * up to LARGEST_KIB has had its turn and STOP_FILE exists.  Rank 0 reports each
  * round with the bytes that any rank has sent to any other so far.
+ *
+ * With DIRECTORY, the ranks send from writable shared mappings of files in it.
  */
+#include <fcntl.h>
 #include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 
 #include "util.h"
 
@@ -36,6 +40,16 @@ static void fail(unsigned int round, const char *what)
 	MPI_Abort(MPI_COMM_WORLD, EXIT_FAILURE);
 }
 
+static void map_new_file(unsigned int round, char *buf, size_t len, const char *directory)
+{
+	int fd = open(directory, O_TMPFILE | O_RDWR, 0600);
+
+	if (fd < 0 || ftruncate(fd, len) ||
+	    mmap(buf, len, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, fd, 0) != buf)
+		fail(round, "cannot map a new file");
+	close(fd);
+}
+
 static void exchange(unsigned int round, char *out, char *in, size_t size)
 {
 	for (int to = 0; to < ranks; to++)
@@ -48,7 +62,8 @@ static void exchange(unsigned int round, char *out, char *in, size_t size)
 
 int main(int argc, char **argv)
 {
-	size_t largest = argc == 3 ? strtoul(argv[2], NULL, 10) * KIB : USUAL_LARGEST;
+	size_t largest = argc >= 3 ? strtoul(argv[2], NULL, 10) * KIB : USUAL_LARGEST;
+	const char *directory = argc == 4 ? argv[3] : NULL;
 	unsigned long long total = 0;
 	unsigned int nr_sizes = 0;
 	char *out, *in;
@@ -57,8 +72,9 @@ int main(int argc, char **argv)
 
 	while (nr_sizes < NR_SIZES && sizes[nr_sizes] <= largest)
 		nr_sizes++;
-	if (argc < 2 || argc > 3 || !nr_sizes) {
-		fprintf(stderr, "usage: %s STOP_FILE [LARGEST_KIB, at least 64]\n", argv[0]);
+	if (argc < 2 || argc > 4 || !nr_sizes) {
+		fprintf(stderr, "usage: %s STOP_FILE [LARGEST_KIB, at least 64 [DIRECTORY]]\n",
+			argv[0]);
 		return EXIT_FAILURE;
 	}
 	MPI_Init(&argc, &argv);
@@ -74,6 +90,8 @@ int main(int argc, char **argv)
 		/* PSM3 does not tell the driver, whose cache must notice by itself. */
 		if (round % REMAP_ROUNDS == 0 && (buf_replace(out, room) || buf_replace(in, room)))
 			fail(round, "cannot map new pages");
+		if (directory && (round == 1 || round % REMAP_ROUNDS == 0))
+			map_new_file(round, out, room, directory);
 		exchange(round, out, in, size);
 		total += size;
 

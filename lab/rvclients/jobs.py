@@ -30,6 +30,10 @@ _BENCHMARK_SIZES = [1 << bits for bits in range(14, 23)]
 _ITERATIONS = 2
 # For a driver that does not show when a write has failed; its QPs give up after 4 s.
 _OUTAGE_SECONDS = 15
+_FROZEN_SECONDS = 120
+_FROZEN_OUTAGE_SECONDS = 10
+# A repair that waited for the frozen ranks would run into this.
+_SHORT_REPAIRS = dict.fromkeys(("PSM3_RECONNECT_TIMEOUT", "PSM3_RV_RECONNECT_TIMEOUT"), 60)
 _TWO_RAILS = {"PSM3_MULTIRAIL": 1}
 
 # Filters steer packets into a netem that loses them.  With the carrier off, or while the root
@@ -49,9 +53,11 @@ _LOSE_A_WRITE = f'n={_DROPPED}; {_DROP_WRITES} && while [ "$n" = "{_DROPPED}" ];
 
 
 @contextmanager
-def checked_job(mpi: Mpi, job: psm3.Job, largest_kib: int | None = None) -> Iterator[Rounds]:
+def checked_job(
+    mpi: Mpi, job: psm3.Job, largest_kib: int | None = None, files_in: str | None = None
+) -> Iterator[Rounds]:
     """Runs mpi_check for as long as the block lasts, and until every size has had its turn."""
-    arguments = [str(largest_kib)] if largest_kib else []
+    arguments = [str(argument) for argument in (largest_kib, files_in) if argument]
     with mpi.launch(job, mpi.build("mpi_check"), Rounds.stop_file(job), *arguments) as launcher:
         rounds = Rounds(job, launcher)
         yield rounds
@@ -107,6 +113,44 @@ def _through_an_outage(mpi: Mpi, site: Site) -> None:
         f"failed writes {sum(log['send_write_cqe_fail'] for log in logs)}, "
         f"repaired QPs {min(log['conn_recovery'] for log in logs)}"
     )
+
+
+def _repaired(site: Site) -> bool:
+    peers = [peer for guest in site.lab.guests for peer in site.show(guest, "peers")]
+    return all(peer["state"] == "up" and peer["reconnects"] for peer in peers)
+
+
+def _frozen(site: Site) -> None:
+    """PSM3 never has more writes under way than its ring holds, so no rank falls behind."""
+    site.require_own_module()
+    site.on_both(_ADD_SINK)
+    first = site.lab.guests[0]
+    job = site.job(_SHORT_REPAIRS)
+    with checked_job(OPEN_MPI, job) as rounds:
+        rounds.run(3)
+        first.run(_LOSE_A_WRITE, WAIT_SECONDS)
+        with site.frozen_ranks():
+            thaw = time.monotonic() + _FROZEN_SECONDS
+            with site.changed(_DROP_ALL, _DROP_NOTHING):
+                time.sleep(_FROZEN_OUTAGE_SECONDS)
+                rounds.wait(lambda: any(_peer_counts(site, "failed_writes")), "a failed write")
+            rounds.wait(lambda: _repaired(site), "the repair")
+            (peer,) = site.show(first, "peers")
+            first.run(f"rvctl reconnect --timeout 60 {peer['job']} {peer['peer']}")
+            before = rounds.sent()
+            time.sleep(max(thaw - time.monotonic(), 0))
+            if rounds.sent() != before or not _repaired(site):
+                raise rvlab.LabError("the job should be standing still, with all its QPs up")
+            failed, repairs = _peer_counts(site, "failed_writes"), _peer_counts(site, "reconnects")
+            print(f"# while frozen: failed writes {failed}, repaired QPs {repairs}")
+        rounds.run(3)
+    rounds.expect_traffic()
+
+
+def _from_a_disk_file(site: Site) -> None:
+    with site.ext4() as directory, checked_job(OPEN_MPI, site.job(), 1024, directory) as rounds:
+        rounds.run(4)
+    rounds.expect_traffic()
 
 
 def _past_rv(mpi: Mpi, settings: Settings, cause: str, site: Site) -> None:
@@ -177,6 +221,8 @@ TESTS: Tests = {
     ),
     "mpi-own-qps": _own_qps,
     "mpi-job-script": _job_script,
+    "mpi-disk-file": _from_a_disk_file,
+    "frozen": _frozen,
     "mpi-two-rails": partial(_two_rails, OPEN_MPI),
     "intel": partial(_through_an_outage, INTEL_MPI),
     "intel-past-rv": partial(_past_rv, INTEL_MPI, _BUNDLED, "built without rv"),

@@ -38,9 +38,12 @@ class Site:
         if not self.own_module:
             raise tap.Skip("needs this project's module")
 
+    def show(self, guest: rvlab.Guest, table: str) -> Any:
+        """The rows of one table of "rvctl show" on a guest."""
+        return json.loads(guest.run(f"rvctl --json show {table}").output)[table]
+
     def jobs(self, guest: rvlab.Guest) -> Any:
-        """What "rvctl show" has about each job on a guest."""
-        return json.loads(guest.run("rvctl --json show jobs").output)["jobs"]
+        return self.show(guest, "jobs")
 
     @contextmanager
     def changed(self, command: str, undo: str) -> Iterator[None]:
@@ -55,6 +58,30 @@ class Site:
         add = "ip link set eth1 mtu 9000 && rdma link add rxe1 type rxe netdev eth1"
         with self.changed(f"{add} && chmod 666 /dev/infiniband/*", "rdma link delete rxe1"):
             yield
+
+    @contextmanager
+    def ext4(self) -> Iterator[str]:
+        """Yields a directory that has a filesystem of its own in each guest."""
+        if self.lab.guests[0].run("modprobe -qa loop ext4", check=False).status:
+            raise tap.Skip("needs a kernel with ext4 and loop devices")
+        make = "modprobe -a loop ext4 && mkfs.ext4 -q /run/disk 64M && mount -o loop /run/disk /mnt"
+        # Lazily, because a job that has failed may still have its files.
+        with self.changed(make, "umount -l /mnt && rm /run/disk"):
+            yield "/mnt"
+
+    @contextmanager
+    def frozen_ranks(self) -> Iterator[None]:
+        pids = [[str(rank["pid"]) for rank in self.show(g, "ranks")] for g in self.lab.guests]
+
+        def send(signal: str) -> None:
+            for guest, ranks in zip(self.lab.guests, pids, strict=True):
+                guest.run(f"kill -{signal} {' '.join(ranks)}")
+
+        send("STOP")
+        try:
+            yield
+        finally:
+            send("CONT")
 
     @contextmanager
     def fast_registration(self) -> Iterator[None]:
