@@ -133,7 +133,8 @@ static void rv_budget_uncharge_below(struct rv_budget *budget, const struct rv_b
 }
 
 /* Returns false, and charges nothing, if a level would pass that share of its memory. */
-static bool rv_budget_try_charge(struct rv_budget *budget, u64 bytes, unsigned int eighths)
+static __always_inline bool rv_budget_try_charge(struct rv_budget *budget, u64 bytes,
+						 unsigned int eighths)
 {
 	struct rv_budget *level;
 

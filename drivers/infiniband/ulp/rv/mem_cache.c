@@ -202,7 +202,7 @@ void rv_cache_stop(struct rv_cache *cache)
 	spin_lock_bh(&cache->lock);
 	if (cache->state == RV_CACHE_OPEN)
 		cache->state = RV_CACHE_STOPPED;
-	cache->owner = NULL;
+	WRITE_ONCE(cache->owner, NULL);
 	spin_unlock_bh(&cache->lock);
 }
 
@@ -349,51 +349,82 @@ u64 rv_cache_relieve(struct rv_cache *cache, u64 bytes, unsigned long timeout)
 	return evicted.bytes;
 }
 
-/* Refuses a request that this cache could never serve. */
-int rv_cache_check_request(const struct rv_cache *cache, const struct rv_mr_request *request)
+static void rv_region_get_keys(const struct rv_region *region, struct rv_region_keys *keys)
+{
+	keys->handle = region->handle;
+	keys->lkey = region->mr.lkey;
+	keys->rkey = region->mr.rkey;
+}
+
+static __always_inline int rv_cache_look_up(struct rv_cache *cache,
+					    const struct rv_mr_request *request,
+					    struct rv_region_keys *keys)
+{
+	struct rv_region *region;
+	int ret = rv_cache_check_owner(cache);
+
+	if (ret)
+		return ret;
+	region = rv_index_hit(&cache->index, request);
+	if (!region)
+		return RV_CACHE_MISS;
+	rv_region_get_keys(region, keys);
+	return 0;
+}
+
+/* Refuses a request that this cache could never serve.  The caller keeps it from closing. */
+int rv_cache_check_request(struct rv_cache *cache, const struct rv_mr_request *request)
 {
 	unsigned long size = rv_range_size(request->range.start, request->range.last);
 	const struct rv_job *job = cache->client.job;
-	int ret = rv_mr_check(job, request);
 	u64 most = cache->max_region;
+	int ret;
+
+	/* If it has stopped since the caller's miss, its job may be gone. */
+	if (!READ_ONCE(cache->owner))
+		return rv_cache_check_caller(cache);
 
 	if (request->user_pd)
 		most = min(rv_mr_max_size(job, true), cache->index.stats.limit);
-	if (!ret && size > most)
-		return rv_refuse(-EINVAL, REGION_TOO_LARGE);
-	return ret;
+	ret = rv_mr_check(job, request);
+	return !ret && size > most ? rv_refuse(-EINVAL, REGION_TOO_LARGE) : ret;
 }
 
 /*
- * Makes room for one more region of @size bytes.  That comes before pinning, and
- * retired regions count, so a cache never has more pinned than its limit.
+ * Makes room for one more region, and then returns RV_CACHE_MISS.  That comes before
+ * pinning, and retired regions count, so a cache never has more pinned than its
+ * limit.  If another thread has added the region by now, this is a hit instead.
  */
-int rv_cache_make_room(struct rv_cache *cache, u64 size)
+int rv_cache_make_room(struct rv_cache *cache, const struct rv_mr_request *request,
+		       struct rv_region_keys *keys)
 {
+	u64 size = rv_range_size(request->range.start, request->range.last);
 	struct rv_cache_stats *stats = &cache->index.stats;
 	u32 max_regions = READ_ONCE(rv_params.max_regions);
 	struct rv_amount excess;
-	bool fits;
+	int ret;
 
 	/* Hits in other threads may take the idle regions meanwhile, so this looks again. */
 	for (;;) {
 		spin_lock_bh(&cache->lock);
-		fits = stats->bytes_in_use + size <= stats->limit && stats->in_use < max_regions;
-		stats->full += !fits;
+		ret = rv_cache_look_up(cache, request, keys);
+		if (ret == RV_CACHE_MISS &&
+		    (stats->bytes_in_use + size > stats->limit || stats->in_use >= max_regions)) {
+			stats->full++;
+			ret = rv_refuse(-ENOMEM, CACHE_FULL);
+		}
 		excess = rv_reaper_backlog(&cache->reaper);
 		excess.bytes = max_t(s64, excess.bytes + stats->bytes + size - stats->limit, 0);
 		excess.count = max_t(s64, excess.count + stats->regions + 1 - max_regions, 0);
 		spin_unlock_bh(&cache->lock);
 
-		if (!fits)
-			return rv_refuse(-ENOMEM, CACHE_FULL);
-		if (!excess.bytes && !excess.count)
-			return 0;
+		if (ret != RV_CACHE_MISS || (!excess.bytes && !excess.count))
+			return ret;
 		rv_cache_shed(cache, excess);
 	}
 }
 
-/* Makes a region that is watched and has a handle, but has no MR and is not in the index. */
+/* Makes a region that is watched and has a handle, but has no MR and serves nobody. */
 struct rv_region *rv_cache_new_region(struct rv_cache *cache, const struct rv_mr_request *request)
 {
 	struct rv_region *region;
@@ -423,15 +454,10 @@ struct rv_region *rv_cache_new_region(struct rv_cache *cache, const struct rv_mr
 
 void rv_cache_drop_new_region(struct rv_cache *cache, struct rv_region *region)
 {
+	spin_lock_bh(&cache->lock);
 	rv_index_unreserve(&cache->index, region);
+	spin_unlock_bh(&cache->lock);
 	rv_region_free(region);
-}
-
-static void rv_region_get_keys(const struct rv_region *region, struct rv_region_keys *keys)
-{
-	keys->handle = region->handle;
-	keys->lkey = region->mr.lkey;
-	keys->rkey = region->mr.rkey;
 }
 
 /* Adds a new region with one holder.  Returns false if its mapping has changed since @seq. */
@@ -468,18 +494,10 @@ void rv_cache_count_failure(struct rv_cache *cache)
 int rv_cache_try_get(struct rv_cache *cache, const struct rv_mr_request *request,
 		     struct rv_region_keys *keys)
 {
-	struct rv_region *region;
 	int ret;
 
 	spin_lock_bh(&cache->lock);
-	ret = rv_cache_check_owner(cache);
-	if (!ret) {
-		region = rv_index_hit(&cache->index, request);
-		if (region)
-			rv_region_get_keys(region, keys);
-		else
-			ret = RV_CACHE_MISS;
-	}
+	ret = rv_cache_look_up(cache, request, keys);
 	spin_unlock_bh(&cache->lock);
 	return ret;
 }

@@ -101,8 +101,9 @@ int rv_cache_evict_range(struct rv_cache *cache, const struct rv_range *range,
 int rv_cache_evict_amount(struct rv_cache *cache, struct rv_amount need, struct rv_amount *evicted);
 
 /* For mem_miss.c, while the cache is open or stopped */
-int rv_cache_check_request(const struct rv_cache *cache, const struct rv_mr_request *request);
-int rv_cache_make_room(struct rv_cache *cache, u64 size);
+int rv_cache_check_request(struct rv_cache *cache, const struct rv_mr_request *request);
+int rv_cache_make_room(struct rv_cache *cache, const struct rv_mr_request *request,
+		       struct rv_region_keys *keys);
 struct rv_region *rv_cache_new_region(struct rv_cache *cache, const struct rv_mr_request *request);
 void rv_cache_drop_new_region(struct rv_cache *cache, struct rv_region *region);
 bool rv_cache_insert(struct rv_cache *cache, struct rv_region *region, unsigned long seq,

@@ -39,13 +39,14 @@ void rv_index_destroy(struct rv_index *index)
 /*
  * Gives a new region its handle, ahead of the insertion, which cannot allocate.
  * This sleeps, so the caller does not hold the cache's lock.  Misses take turns.
+ * Those who find the region meanwhile pass over it, because it is still new.
  */
 int rv_index_reserve(struct rv_index *index, struct rv_region *region)
 {
 	u32 slot;
 	int ret;
 
-	ret = xa_alloc_bh(&index->handles, &slot, NULL, xa_limit_31b, GFP_KERNEL);
+	ret = xa_alloc_bh(&index->handles, &slot, region, xa_limit_31b, GFP_KERNEL);
 	if (!ret)
 		region->handle = rv_new_handle(&index->generation, slot);
 	return ret;
@@ -53,7 +54,7 @@ int rv_index_reserve(struct rv_index *index, struct rv_region *region)
 
 void rv_index_unreserve(struct rv_index *index, struct rv_region *region)
 {
-	xa_erase_bh(&index->handles, rv_handle_index(region->handle));
+	xa_erase(&index->handles, rv_handle_index(region->handle));
 }
 
 /*
@@ -143,7 +144,6 @@ void rv_index_insert(struct rv_index *index, struct rv_region *region, bool stal
 {
 	struct rv_cache_stats *stats = &index->stats;
 
-	xa_store(&index->handles, rv_handle_index(region->handle), region, GFP_NOWAIT);
 	region->state = stale ? RV_REGION_STALE : RV_REGION_CACHED;
 	interval_tree_insert(&region->pages, rv_index_tree_of(index, region));
 
@@ -304,8 +304,8 @@ bool rv_index_sweep_range(struct rv_index *index, const struct rv_range *range,
 	xa_for_each_start(&index->handles, *cursor, region, *cursor) {
 		if (!left--)
 			return false;
-		if (!atomic64_read(&region->users) && region->pages.start <= range->last &&
-		    region->pages.last >= range->start)
+		if (region->state == RV_REGION_CACHED && !atomic64_read(&region->users) &&
+		    region->pages.start <= range->last && region->pages.last >= range->start)
 			rv_index_evict(index, region, evicted);
 	}
 	return true;

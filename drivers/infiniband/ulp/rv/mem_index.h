@@ -15,7 +15,7 @@
 
 /**
  * enum rv_region_state - the life of a region, which only moves forward
- * @RV_REGION_NEW: being registered, and not yet in the index
+ * @RV_REGION_NEW: being registered; it has a handle, which does not work yet
  * @RV_REGION_CACHED: serves hits; on the idle list while it has no users
  * @RV_REGION_STALE: its mapping has changed, so it serves only its present users
  * @RV_REGION_RETIRED: has no users and no handle, and waits to be revoked
@@ -99,7 +99,7 @@ struct rv_cache_stats {
  * @in_job_pd: the cached regions in the job's PD
  * @in_user_pds: those in the process's own PDs, apart so as not to slow the former
  * @stale: the stale regions
- * @handles: the regions of all three trees, by the index of their handle
+ * @handles: the regions of all three trees and a new one, by the index of their handle
  * @idle: cached regions without users, the least recently used first
  * @retired: regions that have just ended, which the cache passes on to its reaper
  * @generation: for rv_new_handle()
@@ -170,7 +170,9 @@ static inline struct rv_region *rv_index_by_handle(struct rv_index *index, u64 h
 	if (likely(region && region->handle == handle))
 		return region;
 	region = xa_load(&index->handles, rv_handle_index(handle));
-	return region && region->handle == handle ? region : NULL;
+	if (!region || region->state == RV_REGION_NEW)
+		return NULL;
+	return region->handle == handle ? region : NULL;
 }
 
 /*

@@ -156,7 +156,7 @@ static int rv_filler_add(struct rv_filler *filler, const struct rv_mr_request *r
 /**
  * rv_filler_get() - take hold of a region, and register it if it is not cached
  * @filler: the filler of the cache
- * @request: as for rv_cache_try_get(), which a caller should try first
+ * @request: as for rv_cache_try_get(), which has just returned RV_CACHE_MISS for this caller
  * @keys: filled in on success
  *
  * Return: 0; -ENOMEM if the cache or a limit is full of regions in use; -EFAULT
@@ -170,11 +170,6 @@ int rv_filler_get(struct rv_filler *filler, const struct rv_mr_request *request,
 	int ret;
 
 	guard(mutex)(&filler->mutex);
-
-	/* Another thread may have added the region, or the cache may have stopped. */
-	ret = rv_cache_try_get(cache, request, keys);
-	if (ret != RV_CACHE_MISS)
-		return ret;
 	ret = rv_cache_check_request(cache, request);
 	if (ret)
 		return ret;
@@ -186,13 +181,10 @@ int rv_filler_get(struct rv_filler *filler, const struct rv_mr_request *request,
 		    !rv_pages_fault_in(&request->range, true))
 			rv_pages_fault_in(&request->range, false);
 		mutex_lock(&filler->mutex);
-		ret = rv_cache_try_get(cache, request, keys);
-		if (ret != RV_CACHE_MISS)
-			return ret;
 	}
 
-	ret = rv_cache_make_room(cache, size);
-	if (ret)
+	ret = rv_cache_make_room(cache, request, keys);
+	if (ret != RV_CACHE_MISS)
 		return ret;
 	ret = rv_filler_add(filler, request, keys);
 	if (ret)
