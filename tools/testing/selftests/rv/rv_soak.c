@@ -8,105 +8,33 @@
 #include <err.h>
 #include <getopt.h>
 #include <signal.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
-#include "lib/crew.h"
 #include "lib/dice.h"
+#include "lib/referee.h"
 
 #define ARRAY_SIZE(array)	(sizeof(array) / sizeof((array)[0]))
-#define for_each_side(side)	for (int side = 0; side < 2; side++)
-#define for_each_board(board)							\
-	for (unsigned int __i = 0;						\
-	     __i < 2 * ranks && ((board) = &crew.boards[__i % 2][__i / 2]); __i++)
 
-/* The data flows again when every rank has received this many writes. */
-#define WRITES_AFTER_FAULT	8
-#define FAILURE_WAIT_MS		(STREAM_RECONNECT_S * 1000 + patience_ms())
-
-/* A brief fault may also strike in the middle of a lasting one.  A fatal one ends the job. */
+/*
+ * A brief fault may also strike in the middle of a lasting one.  The other kinds wait until
+ * all has healed, so that any harm is theirs.  A halt needs the wire's extension, and a
+ * fatal fault ends the job.
+ */
 struct fault {
 	const char *name;
 	void (*inject)(void);
 	unsigned int weight;
-	enum { LASTING, BRIEF, FATAL } kind;
+	enum { LASTING, BRIEF, SOLITARY, HALT, FATAL } kind;
 	unsigned int injected;
 };
 
-static unsigned int min_minutes, min_faults, min_writes, seed, ranks = 4;
-static unsigned int dice, job_number, faults_injected;
-static __u64 start_ms, earlier_counts[NR_COUNTS];
-static int slowest_exit_ms, slowest_removal_ms, slowest_failure_ms;
+static unsigned int min_minutes, min_faults, min_writes, dice, faults_injected;
+static __u64 start_ms;
+static int slowest_exit_ms, slowest_removal_ms, slowest_failure_ms, slowest_bystander_ms;
 static bool verbose;
-static const char *doing = "start";
-static struct crew crew;
 
-static void print_summary(void);
 static void inject_brief_fault(void);
-
-static unsigned int ranks_in_state(int side, enum stream_state state)
-{
-	unsigned int count = 0;
-
-	for (unsigned int i = 0; i < ranks; i++)
-		count += crew.boards[side][i].state == state;
-	return count;
-}
-
-static __printf(1, 2) void fail(const char *fmt, ...)
-{
-	va_list args;
-
-	print_summary();
-	printf("FAILED in %s, seed %u: ", doing, seed);
-	va_start(args, fmt);
-	vprintf(fmt, args);
-	va_end(args);
-	printf("\n");
-	for_each_side(side)
-		printf("host %d: %u ranks starting, %u up, %u recovering, %u failed\n", side,
-		       ranks_in_state(side, STREAM_STARTING), ranks_in_state(side, STREAM_UP),
-		       ranks_in_state(side, STREAM_RECOVERING),
-		       ranks_in_state(side, STREAM_FAILED));
-	exit(EXIT_FAILURE);
-}
-
-static __u64 total(enum stream_count count)
-{
-	const struct stream_board *board;
-	__u64 sum = earlier_counts[count];
-
-	for_each_board(board)
-		sum += board->counts[count];
-	return sum;
-}
-
-static int order_named(const char *name, int side, enum order_type type, int arg0, int arg1)
-{
-	int ret = crew_order(&crew, side, type, arg0, arg1);
-
-	if (ret < 0)
-		fail("%s on host %d: %s", name, side, strerror(-ret));
-	if (total(COUNT_LOST) || total(COUNT_DUPLICATED) || total(COUNT_CORRUPT) ||
-	    total(COUNT_ERRORS))
-		fail("a rank has found a broken promise");
-	return ret;
-}
-
-#define order(side, type, arg0, arg1)	order_named(#type, side, ORDER_##type, arg0, arg1)
-
-/* Each look costs both hosts a round trip, so look less often than wait_for() would. */
-static bool comes_true(bool (*condition)(void), unsigned int limit_ms)
-{
-	for (__u64 start = now_ms(); now_ms() - start < limit_ms; usleep(50000)) {
-		for_each_side(side)
-			order(side, REPORT, 0, 0);
-		if (condition())
-			return true;
-	}
-	return false;
-}
 
 static void note_slowest(int *slowest_ms, int ms)
 {
@@ -114,110 +42,14 @@ static void note_slowest(int *slowest_ms, int ms)
 		*slowest_ms = ms;
 }
 
-static __u64 writes_before[2][STREAM_MAX_RANKS];
-
-static bool all_flowing(void)
-{
-	bool flowing = true;
-
-	for_each_side(side) {
-		if (ranks_in_state(side, STREAM_FAILED))
-			fail("the connection has failed on host %d", side);
-		for (unsigned int i = 0; i < ranks; i++) {
-			const struct stream_board *board = &crew.boards[side][i];
-
-			flowing &= board->state == STREAM_UP &&
-				   !memcmp(&board->done, &board->ordered, sizeof(board->done)) &&
-				   board->counts[COUNT_WRITES] >=
-				   writes_before[side][i] + WRITES_AFTER_FAULT;
-		}
-	}
-	return flowing;
-}
-
-static void expect_flow(void)
-{
-	for_each_side(side) {
-		order(side, REPORT, 0, 0);
-		for (unsigned int i = 0; i < ranks; i++)
-			writes_before[side][i] = crew.boards[side][i].counts[COUNT_WRITES];
-	}
-	/* Ranks report a stall themselves, with details, well before this. */
-	if (!comes_true(all_flowing, 3 * FAILURE_WAIT_MS))
-		fail("the data does not flow again");
-}
-
 static bool host_0_failed(void)
 {
-	return ranks_in_state(0, STREAM_FAILED) == ranks;
+	return ranks_in_state(0, STREAM_FAILED) == referee.ranks;
 }
 
 static bool both_failed(void)
 {
-	return host_0_failed() && ranks_in_state(1, STREAM_FAILED) == ranks;
-}
-
-/* A host that has rebooted has no ranks. */
-static bool all_drained(void)
-{
-	const struct stream_board *board;
-
-	for_each_board(board)
-		if (board->life && !board->drained)
-			return false;
-	return true;
-}
-
-/* Writes of the open windows that succeeded and that their receivers have not seen. */
-static unsigned int writes_unseen(void)
-{
-	unsigned int count = 0;
-
-	for_each_side(side) {
-		for (unsigned int i = 0; i < ranks * ranks; i++) {
-			unsigned int from = i / ranks, to = i % ranks;
-			struct window_mark *sent = &crew.boards[side][from].sent[to];
-			struct window_mark *seen = &crew.boards[!side][to].received[from];
-
-			if (same_window(&sent->id, &seen->id))
-				count += __builtin_popcountll(sent->writes & ~seen->writes);
-		}
-	}
-	return count;
-}
-
-static bool all_seen(void)
-{
-	return !writes_unseen();
-}
-
-static void start_job(void)
-{
-	for (int count = 0; count < NR_COUNTS; count++)
-		earlier_counts[count] = total(count);
-	memset(crew.boards, 0, sizeof(crew.boards));
-	job_number++;
-	for_each_side(side)
-		order(side, START, job_number, ranks);
-}
-
-static void drain(void)
-{
-	for_each_side(side)
-		order(side, DRAIN, 0, 0);
-	if (!comes_true(all_drained, 3 * FAILURE_WAIT_MS))
-		fail("writes stay outstanding");
-}
-
-static void finish_job(void)
-{
-	drain();
-	if (!comes_true(all_seen, patience_ms())) {
-		earlier_counts[COUNT_LOST] += writes_unseen();
-		fail("writes succeeded but never arrived");
-	}
-	for_each_side(side)
-		order(side, STOP, 0, 0);
+	return host_0_failed() && ranks_in_state(1, STREAM_FAILED) == referee.ranks;
 }
 
 static void nap(unsigned int min_ms, unsigned int max_ms)
@@ -243,37 +75,133 @@ static void wrong_rkey(void)
 {
 	int side = any_side();
 
-	order(side, WRONG_RKEY, roll(&dice, ranks), 0);
+	order(side, WRONG_RKEY, roll(&dice, referee.ranks), 0);
 }
 
 static void remap(void)
 {
 	int side = any_side();
 
-	order(side, REMAP, roll(&dice, ranks), 0);
+	order(side, REMAP, roll(&dice, referee.ranks), 0);
 }
 
 static void kill_rank(void)
 {
-	int side = any_side(), rank = roll(&dice, ranks);
+	int side = any_side(), rank = roll(&dice, referee.ranks);
 
 	/* The job would end with the last rank that has joined it. */
-	while (ranks_in_state(side, STREAM_STARTING) == ranks - 1 &&
+	while (ranks_in_state(side, STREAM_STARTING) == referee.ranks - 1 &&
 	       crew.boards[side][rank].state != STREAM_STARTING)
-		rank = (rank + 1) % ranks;
+		rank = (rank + 1) % referee.ranks;
 	note_slowest(&slowest_exit_ms, order(side, KILL, rank, 0));
 }
 
 static void stop_rank(void)
 {
-	int side = any_side(), rank = roll(&dice, ranks);
+	int side = any_side(), rank = roll(&dice, referee.ranks);
 
 	order(side, SIGNAL, rank, SIGSTOP);
-	/* A lane that breaks now has to wait for the events parked at the stopped rank. */
 	if (one_in(&dice, 2))
 		wrong_rkey();
 	nap(50, 800);
 	order(side, SIGNAL, rank, SIGCONT);
+}
+
+static void set_stopped(int side, int rank, bool stopped)
+{
+	order(side, SIGNAL, rank, stopped ? SIGSTOP : SIGCONT);
+}
+
+static void set_frozen(int side, int rank, bool frozen)
+{
+	order(side, FREEZE, rank, frozen);
+}
+
+static void check_bystanders(int side, int rank)
+{
+	note_slowest(&slowest_bystander_ms, expect_bystanders(side, rank));
+}
+
+/* Sends a rank that does not run more than its ring holds, and perhaps breaks a lane. */
+static void halt_rank(void (*set_halted)(int side, int rank, bool halted))
+{
+	int side = any_side(), rank = roll(&dice, referee.ranks);
+	enum { NO_REPAIR, REPAIR_AMID_WRITES, REPAIR_WHEN_FULL } repair = roll(&dice, 3);
+	__u64 pauses = total(COUNT_PAUSES);
+
+	save_windows(!side, 1 << rank);
+	set_halted(side, rank, true);
+	order(!side, SAVE, 0, 1 << rank);
+	/* Writes that fail are not repeated yet, so too few may arrive for a pause. */
+	if (repair != REPAIR_AMID_WRITES && has_small_ring(rank))
+		expect_count_above(COUNT_PAUSES, pauses, "nobody is paused for the halted rank");
+	if (repair != NO_REPAIR)
+		force_repair(!side, roll(&dice, referee.ranks));
+	check_bystanders(side, rank);
+	order(!side, SAVE, 0, 0);
+	set_halted(side, rank, false);
+}
+
+static void long_stop(void)
+{
+	halt_rank(set_stopped);
+}
+
+static void freeze_rank(void)
+{
+	halt_rank(set_frozen);
+}
+
+/* The repair has to finish while nobody on that host reads a ring. */
+static void freeze_job(void)
+{
+	int side = any_side(), all = (1 << referee.ranks) - 1;
+	__u64 pauses = total(COUNT_PAUSES), repairs;
+
+	save_windows(!side, all);
+	set_frozen(side, WHOLE_JOB, true);
+	/* The windows of rank 0 are kept for the write that breaks the lane. */
+	order(!side, SAVE, 1, all);
+	expect_count_above(COUNT_PAUSES, pauses, "nobody is paused for the frozen job");
+	repairs = total(COUNT_REPAIRS);
+	order(!side, WRONG_RKEY, roll(&dice, referee.ranks), 0);
+	order(!side, SAVE, 0, 0);
+	expect_count_above(COUNT_REPAIRS, repairs, "the repair waits for the frozen job");
+	set_frozen(side, WHOLE_JOB, false);
+}
+
+static void fork_and_kill(void)
+{
+	int side = any_side(), rank = roll(&dice, referee.ranks);
+
+	order(side, FORK, rank, 0);
+	nap(0, 100);
+	note_slowest(&slowest_exit_ms, order(side, ORPHAN, rank, 0));
+	check_bystanders(side, rank);
+	order(side, REVIVE, rank, 0);
+	expect_flow();
+	order(side, KILL_HELPER, rank, 0);
+}
+
+/* The first host's new job meets the other's old one.  Half of the time, writes are under way. */
+static void restart_job(void)
+{
+	int side = any_side();
+
+	if (one_in(&dice, 2))
+		settle_writes();
+	order(side, RESTART, 0, 0);
+	nap(0, 100);
+	order(!side, RESTART, 0, 0);
+}
+
+static void squeeze_rank(void)
+{
+	int side = any_side(), rank = roll(&dice, referee.ranks);
+
+	order(side, SQUEEZE, rank, roll_between(&dice, 50, 100));
+	check_bystanders(side, rank);
+	order(side, RELAX, rank, 0);
 }
 
 /* In one direction, so that a write may arrive while its acknowledgment does not. */
@@ -323,7 +251,7 @@ static void expect_failure(bool (*failed)(void))
 {
 	__u64 start = now_ms();
 
-	if (!comes_true(failed, FAILURE_WAIT_MS))
+	if (!comes_true(failed(), FAILURE_WAIT_MS))
 		fail("the connection does not end in EIO");
 	note_slowest(&slowest_failure_ms, now_ms() - start);
 }
@@ -377,10 +305,7 @@ static void address_removed(void)
 
 static void peer_reboot(void)
 {
-	for (int count = 0; count < NR_COUNTS; count++)
-		for (unsigned int i = 0; i < ranks; i++)
-			earlier_counts[count] += crew.boards[1][i].counts[count];
-	memset(crew.boards[1], 0, sizeof(crew.boards[1]));
+	retire_boards(1);
 	printf("operator: reboot\n");
 	if (partner_connect(&crew.partner))
 		fail("host 1 has not come back");
@@ -391,14 +316,20 @@ static void peer_reboot(void)
 }
 
 static struct fault faults[] = {
-	{ "wrong_rkey",		wrong_rkey,	 200, BRIEF },
-	{ "remap",		remap,		 150, BRIEF },
-	{ "sigkill",		kill_rank,	 100, BRIEF },
-	{ "sigstop",		stop_rank,	  50 },
-	{ "packet_loss",	packet_loss,	  25 },
-	{ "packet_delay",	packet_delay,	  25 },
-	{ "one_way_outage",	one_way_outage,	  12 },
-	{ "link_loss",		link_loss,	  12 },
+	{ "wrong_rkey",		wrong_rkey,	 400, BRIEF },
+	{ "remap",		remap,		 350, BRIEF },
+	{ "sigkill",		kill_rank,	 200, BRIEF },
+	{ "sigstop",		stop_rank,	  40 },
+	{ "long_stop",		long_stop,	  12, HALT },
+	{ "freeze",		freeze_rank,	  12, HALT },
+	{ "job_freeze",		freeze_job,	   8, HALT },
+	{ "fork",		fork_and_kill,	   8, SOLITARY },
+	{ "restart",		restart_job,	  12, SOLITARY },
+	{ "squeeze",		squeeze_rank,	   8, HALT },
+	{ "packet_loss",	packet_loss,	  20 },
+	{ "packet_delay",	packet_delay,	  20 },
+	{ "one_way_outage",	one_way_outage,	   8 },
+	{ "link_loss",		link_loss,	   8 },
 	{ "address_added",	address_added,	  20 },
 	{ "address_removed",	address_removed,   1, FATAL },
 	{ "device_removal",	device_removal,	   2, FATAL },
@@ -460,6 +391,7 @@ static void print_summary(void)
 	       total(COUNT_ARRIVED_ANYWAY));
 	printf("slowest: exit on SIGKILL %d ms, device removal %d ms, EIO %d ms (timeout %d s)\n",
 	       slowest_exit_ms, slowest_removal_ms, slowest_failure_ms, STREAM_RECONNECT_S);
+	printf("slowest: a window between all bystanders %d ms\n", slowest_bystander_ms);
 	print_totals();
 }
 
@@ -468,19 +400,18 @@ static void soak_step(struct fault *fault)
 	static unsigned int reported_minutes;
 	__u64 start = now_ms(), injected;
 
-	doing = fault->name;
-	/* What the ranks have yet to do would be lost with the job. */
-	if (fault->kind == FATAL)
+	referee.doing = fault->name;
+	if (fault->kind != BRIEF && fault->kind != LASTING)
 		expect_flow();
 	inject(fault);
 	injected = now_ms();
 	/* Most brief faults are followed by the next before all has healed. */
 	if (fault->kind == BRIEF && !one_in(&dice, 6))
-		nap(20, 300);
+		nap(20, 200);
 	else
 		expect_flow();
 	if (verbose)
-		printf("%s for %llu ms, and a pause of %llu ms\n", doing, injected - start,
+		printf("%s for %llu ms, and a pause of %llu ms\n", referee.doing, injected - start,
 		       now_ms() - injected);
 	if (minutes() >= reported_minutes + 1) {
 		reported_minutes = minutes();
@@ -488,13 +419,32 @@ static void soak_step(struct fault *fault)
 	}
 }
 
+/* Without the wire's extension, a rank that is behind stalls its lanes by design. */
+static void leave_out_halts(void)
+{
+	unsigned int weight_left = 0;
+	struct fault *fault;
+
+	for_each_fault(fault) {
+		if (fault->kind == HALT && fault->weight) {
+			printf("%s is left out, as extend_wire is off\n", fault->name);
+			fault->weight = 0;
+		}
+		weight_left += fault->weight;
+	}
+	if (!weight_left)
+		fail("no fault is left");
+}
+
 static void soak(void)
 {
 	struct fault *fault;
 
-	printf("seed %u, %u ranks on each host\n", seed, ranks);
-	dice = seed;
+	printf("seed %u, %u ranks on each host\n", referee.seed, referee.ranks);
+	dice = referee.seed;
 	start_ms = now_ms();
+	if (!param_get("extend_wire"))
+		leave_out_halts();
 	start_job();
 	expect_flow();
 	/* Even the shortest run has every kind of fault. */
@@ -504,7 +454,7 @@ static void soak(void)
 	while (minutes() < min_minutes || faults_injected < min_faults ||
 	       total(COUNT_WRITES) < min_writes)
 		soak_step(draw_fault());
-	doing = "the end";
+	referee.doing = "the end";
 	expect_flow();
 	finish_job();
 	order(1, QUIT, 0, 0);
@@ -543,7 +493,7 @@ static void parse_options(int argc, char **argv)
 	};
 	int option;
 
-	seed = fresh_seed();
+	referee.seed = fresh_seed();
 	while ((option = getopt_long(argc, argv, "", options, NULL)) != -1) {
 		if (option == 'm')
 			min_minutes = parse_count("--minutes", optarg);
@@ -552,9 +502,9 @@ static void parse_options(int argc, char **argv)
 		else if (option == 'w')
 			min_writes = parse_count("--writes", optarg);
 		else if (option == 's')
-			seed = parse_count("--seed", optarg);
+			referee.seed = parse_count("--seed", optarg);
 		else if (option == 'r')
-			ranks = parse_count("--ranks", optarg);
+			referee.ranks = parse_count("--ranks", optarg);
 		else if (option == 'o')
 			keep_only(optarg);
 		else if (option == 'v')
@@ -566,13 +516,14 @@ static void parse_options(int argc, char **argv)
 		errx(EXIT_FAILURE, "options: %s",
 		     "--minutes N --faults N --writes N --seed N --ranks N --only FAULT --verbose");
 	/* A job ends with its last rank, so one must be left when another is killed. */
-	if (ranks < 2 || ranks > STREAM_MAX_RANKS)
+	if (referee.ranks < 2 || referee.ranks > STREAM_MAX_RANKS)
 		errx(EXIT_FAILURE, "--ranks must be from 2 to %d", STREAM_MAX_RANKS);
 }
 
 int main(int argc, char **argv)
 {
 	setlinebuf(stdout);
+	referee.print_summary = print_summary;
 	parse_options(argc, argv);
 	crew_init(&crew);
 	if (crew.partner.side)

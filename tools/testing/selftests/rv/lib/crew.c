@@ -14,11 +14,16 @@
 
 #define BOARDS_SIZE	(STREAM_MAX_RANKS * sizeof(struct stream_board))
 #define SPARE_HOST	100
+/* Low enough that the windows of two senders get a rank with a small ring paused. */
+#define MAX_BACKLOG	8
 
 struct order {
 	enum order_type type;
 	int args[2];
 };
+
+static pid_t crew_pid;
+static long long old_max_backlog;
 
 /* The result lasts until the next call.  The hosts take turns at being the server. */
 static const char *job_address(const struct crew *crew, int host)
@@ -53,19 +58,22 @@ static int start_rank(struct crew *crew, unsigned int number)
 
 	board->life++;
 	board->state = STREAM_STARTING;
+	board->drain = false;
 	crew->pids[number] = fork();
 	if (crew->pids[number])
 		return crew->pids[number] < 0 ? -errno : 0;
 
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
 	partner_close(&crew->partner);
+	if (crew_cgroup_enter(number))
+		errx(EXIT_FAILURE, "rank %u cannot enter its cgroup", number);
 	stream_run(&crew->job, number, board);
 	_exit(EXIT_FAILURE);
 }
 
-static int kill_rank(struct crew *crew, unsigned int number)
+/* Returns the ms that the child took to exit. */
+static int kill_child(pid_t pid)
 {
-	pid_t pid = crew->pids[number];
 	__u64 start = now_ms();
 	int status;
 
@@ -77,36 +85,77 @@ static int kill_rank(struct crew *crew, unsigned int number)
 
 static int replace_rank(struct crew *crew, unsigned int number)
 {
-	int took_ms = kill_rank(crew, number);
+	int took_ms = kill_child(crew->pids[number]);
 
 	return took_ms < 0 ? took_ms : start_rank(crew, number) ?: took_ms;
+}
+
+static int fork_helper(struct stream_board *board)
+{
+	board->helper = 0;
+	board->ordered.forks++;
+	return wait_for(board->helper) ? 0 : -ETIMEDOUT;
+}
+
+static bool is_orphaned(const struct stream_board *board)
+{
+	char text[4096];
+
+	return file_read(text, sizeof(text), "/proc/%d/fdinfo/%d", board->helper,
+			 board->rv_fd) > 0 && strstr(text, "rv-state:\torphaned");
+}
+
+static int orphan_helper(struct crew *crew, unsigned int number)
+{
+	int took_ms = kill_child(crew->pids[number]);
+
+	return took_ms < 0 || wait_for(is_orphaned(&crew->live_boards[number])) ? took_ms : -EBUSY;
+}
+
+static int start_ranks(struct crew *crew)
+{
+	int ret = 0;
+
+	for (unsigned int i = 0; !ret && i < crew->job.ranks; i++)
+		ret = start_rank(crew, i);
+	return ret;
+}
+
+static int kill_ranks(struct crew *crew)
+{
+	for (unsigned int i = 0; i < crew->job.ranks; i++)
+		kill(crew->pids[i], SIGKILL);
+	for (unsigned int i = 0; i < crew->job.ranks; i++) {
+		int ret = kill_child(crew->pids[i]);
+
+		if (ret < 0)
+			return ret;
+	}
+	return 0;
 }
 
 static int start_job(struct crew *crew, int number, int ranks)
 {
 	int side = crew->partner.side;
-	int ret;
 
 	crew->job.key = number;
+	crew->job.run = 0;
 	crew->job.ranks = ranks;
 	memset(crew->live_boards, 0, BOARDS_SIZE);
-	ret = set_address(crew, 0, true) ?:
-	      partner_find_node(&crew->partner, &crew->job.local, job_address(crew, side)) ?:
-	      node_remote(&crew->job.remote, job_address(crew, !side));
-	for (int i = 0; !ret && i < ranks; i++)
-		ret = start_rank(crew, i);
-	return ret;
+	return set_address(crew, 0, true) ?:
+	       partner_find_node(&crew->partner, &crew->job.local, job_address(crew, side)) ?:
+	       node_remote(&crew->job.remote, job_address(crew, !side)) ?: start_ranks(crew);
 }
 
 static int stop_job(struct crew *crew)
 {
-	for (unsigned int i = 0; i < crew->job.ranks; i++) {
-		int ret = kill_rank(crew, i);
+	return kill_ranks(crew) ?: wait_for(count_objects(crew) == crew->idle_objects) ? 0 : -EBUSY;
+}
 
-		if (ret < 0)
-			return ret;
-	}
-	return wait_for(count_objects(crew) == crew->idle_objects) ? 0 : -EBUSY;
+static int restart_job(struct crew *crew)
+{
+	crew->job.run++;
+	return kill_ranks(crew) ?: start_ranks(crew);
 }
 
 static int remove_device(struct crew *crew)
@@ -129,8 +178,31 @@ static int obey(struct crew *crew, const struct order *order)
 		return 0;
 	case ORDER_STOP:
 		return stop_job(crew);
+	case ORDER_RESTART:
+		return restart_job(crew);
 	case ORDER_KILL:
 		return replace_rank(crew, args[0]);
+	case ORDER_FORK:
+		return fork_helper(&crew->live_boards[args[0]]);
+	case ORDER_ORPHAN:
+		return orphan_helper(crew, args[0]);
+	case ORDER_REVIVE:
+		return start_rank(crew, args[0]);
+	case ORDER_KILL_HELPER:
+		return kill_child(crew->live_boards[args[0]].helper);
+	case ORDER_FREEZE:
+		return crew_cgroup_freeze(args[0], args[1]);
+	case ORDER_SQUEEZE:
+		return crew_cgroup_squeeze(args[0], args[1]);
+	case ORDER_RELAX:
+		return crew_cgroup_relax(args[0]);
+	case ORDER_SAVE:
+		/* A rank must not see its window released before it sees it rationed. */
+		for (unsigned int i = 0; i < crew->job.ranks; i++) {
+			crew->live_boards[i].ration = args[1];
+			__atomic_store_n(&crew->live_boards[i].save, args[0], __ATOMIC_RELEASE);
+		}
+		return 0;
 	case ORDER_SIGNAL:
 		return kill(crew->pids[args[0]], args[1]) ? -errno : 0;
 	case ORDER_WRONG_RKEY:
@@ -154,6 +226,28 @@ static int obey(struct crew *crew, const struct order *order)
 	}
 }
 
+static void restore_host(void)
+{
+	/* The ranks inherit this handler. */
+	if (getpid() != crew_pid)
+		return;
+	crew_cgroup_remove();
+	param_set("max_backlog", old_max_backlog);
+}
+
+static void prepare_host(void)
+{
+	crew_pid = getpid();
+	old_max_backlog = param_get("max_backlog");
+	if (old_max_backlog < 0 || param_set("max_backlog", MAX_BACKLOG))
+		errx(EXIT_FAILURE, "cannot set rv's max_backlog");
+	atexit(restore_host);
+	if (crew_cgroup_create())
+		errx(EXIT_FAILURE, "needs the memory controller under cgroup2 at /sys/fs/cgroup");
+	/* The helper of a killed rank becomes a child of this process. */
+	prctl(PR_SET_CHILD_SUBREAPER, 1);
+}
+
 void crew_init(struct crew *crew)
 {
 	const char *lack = partner_init(&crew->partner);
@@ -161,6 +255,7 @@ void crew_init(struct crew *crew)
 
 	if (lack)
 		errx(EXIT_FAILURE, "%s", lack);
+	prepare_host();
 	crew->live_boards = mmap(NULL, BOARDS_SIZE, PROT_READ | PROT_WRITE,
 				 MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 	if (crew->live_boards == MAP_FAILED)

@@ -6,6 +6,7 @@
 #ifndef RV_SELFTESTS_CREW_H
 #define RV_SELFTESTS_CREW_H
 
+#include "crew_cgroup.h"
 #include "partner.h"
 #include "stream.h"
 
@@ -14,7 +15,16 @@ enum order_type {
 	ORDER_START,		/* job number, ranks; each job has new addresses */
 	ORDER_DRAIN,
 	ORDER_STOP,		/* fails unless the device gets all its objects back */
+	ORDER_RESTART,		/* kills all ranks, and starts the same job again at once */
 	ORDER_KILL,		/* rank; starts it again, and returns the ms it took to exit */
+	ORDER_FORK,		/* rank; waits for its helper */
+	ORDER_ORPHAN,		/* rank; kills it, and fails unless its helper's file is detached */
+	ORDER_REVIVE,		/* rank */
+	ORDER_KILL_HELPER,	/* rank */
+	ORDER_FREEZE,		/* rank or WHOLE_JOB, whether it is frozen */
+	ORDER_SQUEEZE,		/* rank, percent of its memory that it may keep */
+	ORDER_RELAX,		/* rank */
+	ORDER_SAVE,		/* stream_board's save and ration, for all ranks */
 	ORDER_SIGNAL,		/* rank, signal */
 	ORDER_WRONG_RKEY,	/* rank */
 	ORDER_REMAP,		/* rank */
@@ -37,7 +47,10 @@ struct crew {
 	int idle_objects;
 };
 
-/* Ends the program if this host is not fit, or the other does not answer. */
+/*
+ * Lowers max_backlog and makes cgroups, until the program exits.  Ends the program
+ * if this host is not fit, or the other does not answer.
+ */
 void crew_init(struct crew *crew);
 int crew_order(struct crew *crew, int side, enum order_type type, int arg0, int arg1);
 /* On host 1: obeys until ORDER_QUIT. */

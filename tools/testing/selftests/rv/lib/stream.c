@@ -20,12 +20,15 @@
 #define STALL_MS	(STREAM_RECONNECT_S * 1000 + 2 * patience_ms())
 
 /* Each write has a slot of its own.  The last may be large, and span packets and pages. */
-#define WINDOW_WRITES	64
 #define WHOLE_WINDOW	(~0ULL)
 #define SLOT_BYTES	256
 #define WINDOW_BYTES	(64 * KIB)
 /* A page that is not registered lies on each side of a receive window. */
 #define AREA_BYTES	(WINDOW_BYTES + 2 * PAGE)
+
+/* The wait between these last writes doubles, so that some are left when a pause takes hold. */
+#define RATIONED_WRITES	16
+#define FIRST_RATION_MS	10
 
 #define BIT64(n)	(1ULL << (n))
 #define for_each_write(i, mask)							\
@@ -49,6 +52,7 @@ enum message_type { MSG_OPEN, MSG_GRANT, MSG_ASK, MSG_TELL };
 /* A sender repeats OPEN until it gets GRANT, and ASK until it gets TELL. */
 struct message {
 	__u64 job_key;
+	__u32 job_run;
 	enum message_type type;
 	__u32 from;
 	__u32 serial;
@@ -79,7 +83,7 @@ struct outflow {
 	struct attempt attempts[WINDOW_WRITES];
 	struct message request;
 	bool awaits_reply;
-	__u64 request_ms, progress_ms;
+	__u64 request_ms, progress_ms, post_ms;
 };
 
 /* The stream from one remote rank. */
@@ -103,6 +107,7 @@ struct streamer {
 	int sock;
 	__u64 serial;
 	unsigned int in_flight, max_in_flight, turn;
+	struct attempt culprit;		/* a write with a wrong rkey, until its lane is back */
 	struct outflow out[STREAM_MAX_RANKS];
 	struct inflow in[STREAM_MAX_RANKS];
 };
@@ -166,6 +171,7 @@ static void send_message(struct streamer *self, unsigned int to, struct message 
 	};
 
 	msg->job_key = self->job->key;
+	msg->job_run = self->job->run;
 	msg->from = self->number;
 	sendto(self->sock, msg, sizeof(*msg), MSG_DONTWAIT, (struct sockaddr *)&addr, sizeof(addr));
 }
@@ -202,6 +208,7 @@ static void on_arrival(struct streamer *self, const struct rv_event *event)
 	memset(data, 0, extent.length);
 	in->mark->writes |= BIT64(write);
 	self->board->counts[COUNT_WRITES]++;
+	self->board->writes_from[sender]++;
 }
 
 static void close_inflow(struct streamer *self, struct inflow *in, bool finished)
@@ -317,7 +324,11 @@ static void on_ask(struct streamer *self, struct message *msg)
 {
 	const struct window_mark *mark = self->in[msg->from].mark;
 
-	/* The driver promises that the ring now has all that the old QP received. */
+	/*
+	 * The count has changed, so the event of a failed write is in the ring or never
+	 * comes.  One that came later would meet its repetition and count as a duplicate.
+	 * Events of writes that succeeded may still be in the backlog, but nobody asks for those.
+	 */
 	take_events(self);
 	msg->type = MSG_TELL;
 	msg->window = mark->id;
@@ -374,7 +385,8 @@ static void take_messages(struct streamer *self)
 	struct message msg;
 
 	while (recv(self->sock, &msg, sizeof(msg), MSG_DONTWAIT) == sizeof(msg)) {
-		if (msg.job_key != self->job->key || msg.from >= self->job->ranks)
+		if (msg.job_key != self->job->key || msg.job_run != self->job->run ||
+		    msg.from >= self->job->ranks)
 			continue;
 		if (msg.type == MSG_OPEN)
 			on_open(&self->in[msg.from], &msg);
@@ -420,12 +432,16 @@ static bool post_write(struct streamer *self, unsigned int to, unsigned int writ
 	if (attempt.must_fail)
 		post.in.rkey ^= 0x80;
 	ret = conn_post(&self->conn, &post);
+	if (ret == -ENOMEM && self->board->ration & BIT64(to))
+		self->board->counts[COUNT_PAUSES]++;
 	if (ret == -EAGAIN || ret == -ENOMEM || !succeeded(self, ret, "POST"))
 		return false;
 
 	self->board->done.wrong_rkeys += attempt.must_fail;
 	attempt.lane = post.out.sconn_index;
 	attempt.conn_count = post.out.conn_count;
+	if (attempt.must_fail)
+		self->culprit = attempt;
 	out->attempts[write] = attempt;
 	out->unposted &= ~BIT64(write);
 	out->posted |= BIT64(write);
@@ -454,6 +470,23 @@ static void ask_after_recovery(struct streamer *self, struct outflow *out)
 		request(self, out, MSG_ASK);
 }
 
+static bool is_saved(const struct streamer *self, unsigned int to)
+{
+	return self->board->save & BIT64(to) && self->out[to].unposted == WHOLE_WINDOW;
+}
+
+static bool may_post(const struct streamer *self, unsigned int to, unsigned int write, __u64 now)
+{
+	int rationed = write - (WINDOW_WRITES - RATIONED_WRITES);
+	const struct outflow *out = &self->out[to];
+
+	if (self->in_flight == self->max_in_flight || is_saved(self, to))
+		return false;
+	if (rationed < 0 || !(self->board->ration & BIT64(to)))
+		return true;
+	return !out->posted && now - out->post_ms >= FIRST_RATION_MS << rationed;
+}
+
 static void advance_outflow(struct streamer *self, unsigned int to, __u64 now)
 {
 	struct outflow *out = &self->out[to];
@@ -463,9 +496,11 @@ static void advance_outflow(struct streamer *self, unsigned int to, __u64 now)
 		out->unposted = 0;
 		out->failed = 0;
 	}
-	for_each_write(write, out->unposted)
-		if (self->in_flight == self->max_in_flight || !post_write(self, to, write))
+	for_each_write(write, out->unposted) {
+		if (!may_post(self, to, write, now) || !post_write(self, to, write))
 			break;
+		out->post_ms = now;
+	}
 	if (!out->awaits_reply)
 		ask_after_recovery(self, out);
 
@@ -524,11 +559,40 @@ static bool remap_open_windows(struct streamer *self)
 	return found;
 }
 
+/* The child never uses rv, but keeps the file and the ring until it is killed. */
+static void fork_helper(struct streamer *self)
+{
+	pid_t pid = fork();
+
+	if (pid < 0)
+		complain(self, COUNT_ERRORS, "fork: %s", strerror(errno));
+	if (pid)
+		return;
+	/* The rank's next life needs the port. */
+	close(self->sock);
+	self->board->rv_fd = self->rank.fd;
+	self->board->helper = getpid();
+	for (;;)
+		pause();
+}
+
+static void watch_repair(struct streamer *self)
+{
+	struct attempt *culprit = &self->culprit;
+
+	if (culprit->must_fail &&
+	    conn_count(&self->conn, culprit->lane) > (int)culprit->conn_count) {
+		culprit->must_fail = false;
+		self->board->counts[COUNT_REPAIRS]++;
+	}
+}
+
 static void advance(struct streamer *self)
 {
 	struct stream_board *board = self->board;
 	bool draining = board->drain;
 	__u64 now = now_ms();
+	__u32 saved = 0;
 
 	/* The streams take turns at being the first to post. */
 	self->turn++;
@@ -541,6 +605,13 @@ static void advance(struct streamer *self)
 		if (connected && !draining)
 			advance_outflow(self, i, now);
 		check_progress(self, i, now);
+		saved |= is_saved(self, i) << i;
+	}
+	board->saved = saved;
+	watch_repair(self);
+	if (board->done.forks < board->ordered.forks) {
+		board->done.forks++;
+		fork_helper(self);
 	}
 	if (board->done.remaps < board->ordered.remaps)
 		board->done.remaps += remap_open_windows(self);
@@ -566,8 +637,7 @@ static int join_job(struct streamer *self)
 	rank->params.reconnect_timeout = STREAM_RECONNECT_S;
 	/* Retries run out after about two seconds, or four. */
 	rank->packet_life_time = slowdown() > 1 ? 16 : 15;
-	/* Every other rank has a ring that is often full. */
-	if (self->number % 2)
+	if (has_small_ring(self->number))
 		rank->params.cq_entries = WINDOW_WRITES;
 	return rank_start(rank) ?: rank_subscribe(rank, RV_SUBSCRIBE_CONN) ?:
 	       conn_create(&self->conn, rank, &self->job->remote) ?: conn_connect(&self->conn);

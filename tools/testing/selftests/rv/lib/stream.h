@@ -16,10 +16,12 @@
 #include "util.h"
 
 #define STREAM_MAX_RANKS	8
+#define WINDOW_WRITES		64
 #define STREAM_RECONNECT_S	(slowdown() > 1 ? 45 : 20)
 
 struct stream_job {
 	__u64 key;
+	__u32 run;			/* how often it was restarted with that key */
 	unsigned int ranks;		/* on each host */
 	struct node local, remote;
 	struct in_addr control_addr;	/* of the other host */
@@ -42,6 +44,8 @@ enum stream_count {
 	COUNT_WRITES,		/* arrived and checked */
 	COUNT_RESUBMITTED,
 	COUNT_ARRIVED_ANYWAY,	/* failed at the sender, and not posted again */
+	COUNT_REPAIRS,		/* a lane came back after a wrong rkey of this rank */
+	COUNT_PAUSES,		/* a rationed write was refused, as its receiver is behind */
 	COUNT_LOST,		/* a completion or a receive event never came */
 	COUNT_DUPLICATED,	/* one came twice */
 	COUNT_CORRUPT,		/* wrong bytes, in a write's range or outside all */
@@ -59,6 +63,7 @@ enum stream_state {
 struct stream_mischief {
 	__u32 wrong_rkeys;
 	__u32 remaps;
+	__u32 forks;
 };
 
 /* Shared between a rank and its parent, so that it outlasts a SIGKILL. */
@@ -67,15 +72,31 @@ struct stream_board {
 	__u32 life;
 	bool drain;
 	struct stream_mischief ordered;
+	/*
+	 * A halted rank grants no windows, so its senders have to save some up beforehand.
+	 * These masks, and the one below, have a bit for each remote rank.
+	 */
+	__u32 save;			/* start on no new window */
+	__u32 ration;			/* post the end of the window ever more slowly */
 
 	/* Written by the rank. */
 	struct stream_mischief done;
 	enum stream_state state;
 	bool drained;			/* posts no more, and has all its completions */
+	__u32 saved;			/* has a whole window to post */
+	pid_t helper;			/* the latest child, which only keeps rv_fd open */
+	int rv_fd;
 	__aligned_u64 counts[NR_COUNTS];
+	__aligned_u64 writes_from[STREAM_MAX_RANKS];
 	struct window_mark sent[STREAM_MAX_RANKS];
 	struct window_mark received[STREAM_MAX_RANKS];
 };
+
+/* The ring of such a rank holds less than a window, and so is often full. */
+static inline bool has_small_ring(unsigned int number)
+{
+	return number % 2;
+}
 
 bool same_window(const struct window_id *a, const struct window_id *b);
 
