@@ -146,7 +146,6 @@ CASE(a_killed_rank_is_closing_while_its_writes_are_stuck)
 {
 	static const char key[] = "closing";
 	struct json_object *all, *rank;
-	struct command json, table;
 	pid_t pid;
 	int job;
 
@@ -163,17 +162,19 @@ CASE(a_killed_rank_is_closing_while_its_writes_are_stuck)
 	EVENTUALLY(number(look_at(&b).peer, "held_events"));
 	EVENTUALLY(metrics_agree_on_held_events());
 
-	/* Both look at once, as the writes are cancelled within seconds. */
 	CHECK(!kill(pid, SIGKILL) && waitpid(pid, NULL, 0) == pid);
-	json = start(NULL, "show -j --job %d", job);
-	table = start(NULL, "show ranks --job %d", job);
-	all = finish(json, 0).json;
+	rv_close(a.endpoint);
+	EVENTUALLY(length(rvctl(0, NULL, "show -j ranks --job %d", job).json, "ranks") == 1);
+	all = rvctl(0, NULL, "show -j --job %d", job).json;
 	rank = element(all, "ranks", "pid", text("%d", pid));
 	CHECK_TEXT(string(rank, "state"), "closing");
 	CHECK_EQ(number(rank, "pinned_bytes"), BUFFER_SIZE);
-	CHECK_EQ(number(element(all, "jobs", "ranks", "1"), "pinned_bytes"), 2 * BUFFER_SIZE);
-	CHECK_HAS(finish(table, 0).out, text(" %d  closing  ", pid));
+	CHECK_EQ(number(element(all, "jobs", "ranks", "0"), "pinned_bytes"), BUFFER_SIZE);
+	CHECK_HAS(rvctl(0, NULL, "show ranks --job %d", job).out, text(" %d  closing  ", pid));
 
-	EVENTUALLY(length(rvctl(0, NULL, "show -j ranks --job %d", job).json, "ranks") == 1);
-	CHECK_EQ(number(look_at(&a).job, "pinned_bytes"), BUFFER_SIZE);
+	/* Without the extension the driver cancels no write that the adapter has. */
+	for (int i = 0; i < STUCK_WRITES; i++)
+		expect(&b, RV_WRITE_ARRIVED);
+	EVENTUALLY(length(rvctl(0, NULL, "show -j jobs").json, "jobs") == 1);
+	CHECK_EQ(number(look_at(&b).rank, "pid"), getpid());
 }
