@@ -21,7 +21,7 @@
 #endif
 
 #ifdef RV_LACKS_shrinker_alloc
-#define shrinker_alloc(kind, name) ({						\
+#define shrinker_alloc(kind, ...) ({						\
 	static struct shrinker shrinker = { .flags = (kind), .seeks = DEFAULT_SEEKS }; \
 										\
 	&shrinker;								\

@@ -37,7 +37,7 @@ static void rv_test_extension_has_the_agreed_bytes(struct kunit *test)
 {
 	static const u8 bytes[36] =
 		"rvX1\0\0\0\0\2\1\0\0\0\0\0\0\3\0\0\0\0\0\0\0\4\0\0\0\0\0\0\0\5\0\0\0";
-	const struct rv_terms terms = { .birth = 0x102, .wanted_birth = 3, .sent = 4, .attempt = 5 };
+	struct rv_terms terms = { .birth = 0x102, .wanted_birth = 3, .sent = 4, .attempt = 5 };
 	u8 data[IB_CM_REP_PRIVATE_DATA_SIZE] = RV_HEADER_BYTES;
 	struct ib_cm_event event = { .event = IB_CM_REP_RECEIVED, .private_data = data };
 	struct rv_wire_extension extension;

@@ -59,18 +59,20 @@ static void rv_donor_leave(struct rv_donor *donor)
 
 static struct rv_donor *rv_reclaim_find_related(const struct rv_job *job)
 {
-	struct rv_donor *donor;
+	struct rv_donor *donor, *found = NULL;
 
-	guard(spinlock)(&rv_donors_lock);
+	spin_lock(&rv_donors_lock);
 	list_for_each_entry(donor, &rv_donors, node) {
 		if (rv_cache_belongs_to(donor->cache, current->mm, job) &&
 		    rv_cache_spare_bytes(donor->cache)) {
 			atomic_inc(&donor->visitors);
 			list_move_tail(&donor->node, &rv_donors);
-			return donor;
+			found = donor;
+			break;
 		}
 	}
-	return NULL;
+	spin_unlock(&rv_donors_lock);
+	return found;
 }
 
 /**

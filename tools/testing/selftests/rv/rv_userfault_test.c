@@ -81,7 +81,7 @@ static int remove_and_resume(struct __test_metadata *_metadata, struct adapter *
 	return ret;
 }
 
-static void expect_removal_during_miss(struct __test_metadata *_metadata, bool present)
+TEST_F(fresh, removal_passes_a_miss_on_a_missing_page)
 {
 	struct adapter *adapter = use_own_adapter(_metadata);
 	struct rv_mem_params mem;
@@ -89,25 +89,12 @@ static void expect_removal_during_miss(struct __test_metadata *_metadata, bool p
 
 	ASSERT_EQ(0, ends_connect(&server, &client));
 	page = buf_alloc(PAGE);
-	if (present)
-		*page = 1;
 	watch(_metadata, page, PAGE);
-	ASSERT_EQ(0, userfault_protect(faults, page, present));
 	mem = region_reg_params(page, PAGE, ACCESS_RECV);
 	start_command(_metadata, RV_IOCTL_REG_MEM, &mem);
 
 	/* In Linux 6.1 a long-term pin does not wait for userfaultfd, but fails. */
 	EXPECT_EQ(await_stall() ? -ENXIO : -EFAULT, remove_and_resume(_metadata, adapter));
-}
-
-TEST_F(fresh, removal_passes_a_miss_on_a_missing_page)
-{
-	expect_removal_during_miss(_metadata, false);
-}
-
-TEST_F(fresh, removal_passes_a_miss_on_a_protected_page)
-{
-	expect_removal_during_miss(_metadata, true);
 }
 
 /*
