@@ -111,8 +111,8 @@ TEST_F(fresh, a_backlog_is_charged_to_its_rank_until_it_is_discarded)
 	const __u32 events = 16 * MANY;
 	long long before;
 
+	require(_metadata, slowdown() == 1, "a kernel that is quick enough for 14,400 writes");
 	enter_group(_metadata, "+memory");
-	require(_metadata, slowdown() == 1, "a kernel that frees memory without a quarantine");
 	ASSERT_EQ(0, connect_four());
 	before = file_number("", GROUP "/memory.current");
 	for (__u32 first = 0; first < events; first += MANY / 4)

@@ -47,6 +47,8 @@ struct scenario {
 	} injectors[NR_INJECTORS];
 	unsigned int reach;
 	unsigned int stride;
+	/* Its command starts again if the reply cannot be copied at the first try. */
+	bool restarts;
 	step_fn *prepare;
 	step_fn *steps[5];
 	step_fn *check;
@@ -272,10 +274,10 @@ static bool nothing_is_left(void)
 }
 
 /* The driver may get over other failures by itself, but a failed copy must reach the caller. */
-static bool is_clean_refusal(int error, enum injector injector)
+static bool is_clean_refusal(const struct scenario *scenario, int error, enum injector injector)
 {
 	if (injector == INJECT_USERCOPY)
-		return error == -EFAULT;
+		return error == -EFAULT || (!error && scenario->restarts);
 	return error <= 0 && error != -ETIMEDOUT && error != -EBADMSG;
 }
 
@@ -293,7 +295,7 @@ static bool fail_at(struct __test_metadata *_metadata, const struct scenario *sc
 	ASSERT_EQ(0, injector_arm(injector, nth));
 	step = take_steps(scenario->steps, &error);
 	injected = injector_disarm(injector);
-	ASSERT_TRUE(injected ? is_clean_refusal(error, injector) : !error)
+	ASSERT_TRUE(injected ? is_clean_refusal(scenario, error, injector) : !error)
 		TH_LOG("error %d at point %u of %s", error, nth, injector_name(injector));
 
 	take_steps(step, &error);
@@ -342,7 +344,7 @@ static void sweep(struct __test_metadata *_metadata, const struct scenario *scen
 TEST_F(fresh, attach)
 {
 	SWEEP(SLAB(14), PAGES(1), COPIES(4), VERBS(1), .reach = LONG_REACH, .prepare = nothing,
-	      .steps = { open_file, attach, map_ring }, .check = register_page);
+	      .steps = { open_file, attach, map_ring }, .check = register_page, .restarts = true);
 }
 
 TEST_F(fresh, register_by_provider)
@@ -386,7 +388,8 @@ TEST_F(fresh, connect)
 TEST_F(fresh, connect_copies)
 {
 	SWEEP(COPIES(5), .prepare = start_both,
-	      .steps = { create_server, create_client, connect_client }, .check = exchange_once_up);
+	      .steps = { create_server, create_client, connect_client }, .check = exchange_once_up,
+	      .restarts = true);
 }
 
 TEST_F(fresh, post)

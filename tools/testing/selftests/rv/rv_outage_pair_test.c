@@ -216,8 +216,8 @@ PAIR_TEST(outage, the_writes_of_a_killed_rank_do_not_wait_for_the_transport)
 	int status;
 	pid_t pid;
 
-	/* The transport would give up after four minutes. */
-	end->rank.packet_life_time = PATIENT + 4;
+	/* The transport would give up after half a minute. */
+	end->rank.packet_life_time = PATIENT + 1;
 	end->rank.params.reconnect_timeout = 2 * patience_ms() / 1000;
 	ASSERT_EQ(0, duplex_connect(end, &self->partner));
 	ASSERT_EQ(0, set_cut(self, true));
@@ -228,7 +228,7 @@ PAIR_TEST(outage, the_writes_of_a_killed_rank_do_not_wait_for_the_transport)
 	ASSERT_TRUE(WIFSTOPPED(status));
 	kill(pid, SIGKILL);
 	ASSERT_EQ(pid, waitpid(pid, &status, 0));
-	EXPECT_TRUE(wait_for(!conn_stats(&end->conn, 0).outstand_send_write));
+	EXPECT_TRUE(wait_for_ms(!conn_stats(&end->conn, 0).outstand_send_write, 20 * 1000));
 
 	ASSERT_EQ(0, set_cut(self, false));
 	ASSERT_LT(1, conn_wait_count(&end->conn, 0, 1));
