@@ -28,10 +28,14 @@ static void rv_cache_pass_on(struct rv_cache *cache)
 		rv_reaper_add(&cache->reaper, &cache->index.retired);
 }
 
+/* A cache with a backlog is not drained, so under its lock the work can still be queued. */
 static noinline void rv_cache_reap_later(struct rv_cache *cache)
 {
+	bool any = !list_empty(&cache->index.retired);
+
 	rv_cache_pass_on(cache);
-	rv_reaper_kick(&cache->reaper);
+	if (any || rv_reaper_backlog(&cache->reaper).count)
+		rv_reaper_kick(&cache->reaper);
 }
 
 /*
@@ -50,13 +54,15 @@ static bool rv_region_notify(struct mmu_interval_notifier *notifier,
 {
 	struct rv_region *region = container_of(notifier, struct rv_region, notifier);
 	struct rv_cache *cache = rv_cache_of(region);
-	bool holds_huge_pages;
+	bool retires, holds_huge_pages;
 
 	spin_lock_bh(&cache->lock);
 	mmu_interval_set_seq(notifier, seq);
-	if (rv_index_invalidate(&cache->index, region))
-		rv_cache_reap_later(cache);
+	retires = rv_index_invalidate(&cache->index, region);
 	holds_huge_pages = region->state == RV_REGION_RETIRED && region->huge;
+	/* A thread that has retired it earlier may be waiting for this invalidation. */
+	if (retires || holds_huge_pages)
+		rv_cache_reap_later(cache);
 	spin_unlock_bh(&cache->lock);
 
 	if (holds_huge_pages && rv_cache_owner_unmaps(range))
@@ -340,8 +346,7 @@ u64 rv_cache_relieve(struct rv_cache *cache, u64 bytes, unsigned long timeout)
 	}
 	if (!oldest)
 		cache->pressure = 0;
-	if (evicted.count)
-		rv_cache_reap_later(cache);
+	rv_cache_reap_later(cache);
 	spin_unlock_bh(&cache->lock);
 
 	if (timeout)

@@ -98,7 +98,6 @@ static bool rv_reaper_step(struct rv_reaper *reaper)
 		queue_work(rv_free_wq, &reaper->free_work);
 	}
 	rv_total_add(&reaper->revoked, amount);
-	WRITE_ONCE(reaper->stalled_for, 0);
 	mutex_unlock(&reaper->mutex);
 
 	if (wq_has_sleeper(&reaper->progress))
@@ -148,21 +147,25 @@ void rv_reaper_kick(struct rv_reaper *reaper)
 }
 
 /*
- * Waits until others have revoked the oldest @amount of the backlog.  This is for
+ * Waits until a kicked reaper has revoked the oldest @amount of its backlog.  This is for
  * notifiers and reclaim, which may hold a lock that revoking needs.  Hence the
  * timeout, which is not sat out again until the reaper has moved on.
  */
 void rv_reaper_wait(struct rv_reaper *reaper, struct rv_amount amount, unsigned long timeout)
 {
 	struct rv_amount goal = rv_reaper_goal(reaper, amount);
+	struct rv_amount revoked = rv_total_read(&reaper->revoked);
 
-	if (rv_reaper_has_reached(reaper, goal))
+	if (atomic64_read(&reaper->stalled_at) == revoked.count &&
+	    READ_ONCE(reaper->stalled_for) >= timeout)
 		return;
-	/* Whoever has retired the regions may be waiting for the caller. */
-	rv_reaper_kick(reaper);
-	if (READ_ONCE(reaper->stalled_for) < timeout &&
-	    !wait_event_timeout(reaper->progress, rv_reaper_has_reached(reaper, goal), timeout))
+	wait_event_timeout(reaper->progress, rv_reaper_has_reached(reaper, goal), timeout);
+
+	revoked = rv_total_read(&reaper->revoked);
+	if (!rv_amount_covers(revoked, goal)) {
+		atomic64_set(&reaper->stalled_at, revoked.count);
 		WRITE_ONCE(reaper->stalled_for, timeout);
+	}
 }
 
 /*

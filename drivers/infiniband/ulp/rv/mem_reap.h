@@ -23,7 +23,8 @@ struct rv_total {
  * @mutex: held while a batch is revoked, so that batches end in their order
  * @revoked: sums up the regions that it has revoked; changes under @mutex
  * @progress: woken after each batch
- * @stalled_for: a timeout that has expired since then
+ * @stalled_for: the latest timeout that has expired
+ * @stalled_at: how many regions had been revoked by then
  * @revoke_work: revokes all that waits, and then calls @emptied
  * @free_work: frees the dead
  * @emptied: may sleep
@@ -38,6 +39,7 @@ struct rv_reaper {
 	struct rv_total revoked;
 	wait_queue_head_t progress;
 	unsigned long stalled_for;
+	atomic64_t stalled_at;
 	struct work_struct revoke_work;
 	struct work_struct free_work;
 	void (*emptied)(struct rv_reaper *reaper);
