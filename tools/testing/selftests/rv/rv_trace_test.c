@@ -50,7 +50,7 @@ static void read_trace(void)
 static bool advance_to(const char *pattern)
 {
 	for (size_t i = cursor; i < nr_lines; i++) {
-		if (!fnmatch(pattern, lines[i], 0)) {
+		if (!fnmatch(pattern, lines[i], FNM_EXTMATCH)) {
 			cursor = i + 1;
 			return true;
 		}
@@ -125,7 +125,9 @@ TEST_F(linked, refusals_and_state_changes_give_their_reasons)
 	ASSERT_TRUE(next_event("rv_refuse: reason=BAD_LANE errno=%d", EINVAL));
 
 	ASSERT_EQ(0, break_and_recover(&client, &server));
-	ASSERT_TRUE(next_event("rv_lane_state: * old=UP event=BREAK new=DRAIN reason=COMPLETION"));
+	/* Where the receiver's adapter raises an event, that can come before any completion. */
+	ASSERT_TRUE(next_event("rv_lane_state: * old=UP event=BREAK new=DRAIN reason=%s",
+			       "@(COMPLETION|QP_EVENT)"));
 	ASSERT_TRUE(next_event("rv_lane_state: * old=REP_SENT event=ESTABLISHED new=UP *"));
 	rank_close(&client.rank);
 	ASSERT_TRUE(next_event("rv_lane_state: * old=UP event=CLOSE new=CLOSED reason=RELEASED"));
