@@ -7,7 +7,7 @@
 #include "record.h"
 #include "session.h"
 
-static struct session session = { .tcp_port = 18520, .timeout_s = 30 };
+static struct session session = { .tcp_port = DEFAULT_PORT, .timeout_s = 30 };
 static struct plan ping_plan = { .size = 64, .slots = 1, .interval_ms = 200 };
 static struct plan bw_plan = { .size = 128 * KIB, .slots = 16 };
 static uint64_t count, seconds;
@@ -142,21 +142,12 @@ static enum exit_status bw(char **operands)
 	return run(operands[0], &(struct client){ count, .seconds = seconds ?: count ? 0 : 5 });
 }
 
-#define SESSION_OPTIONS									\
-	{ "listen", 'l', NULL, "wait for one client, at HOST if given",			\
-	  .flag = &session.server },							\
-	DEVICE_OPTION(&session.device),							\
-	{ "port", 'p', "PORT", "TCP port at which the two sides meet [18520]",		\
-	  .number = &session.tcp_port, .least = 1, .most = UINT16_MAX },		\
-	{ "timeout", 'w', "SECONDS", "give up on a silent other side [30]",		\
-	  .number = &session.timeout_s, .least = 1, .most = MAX_TIMEOUT_S }
-
 const struct command ping_command = {
 	.name = "ping",
 	.operands = "[HOST]",
 	.summary = "time checked round trips to another host through rv",
 	.options = (const struct option_spec[]){
-		SESSION_OPTIONS,
+		SESSION_OPTIONS(session, 30),
 		{ "size", 's', "BYTES", "of a message, with K or M if you like [64]",
 		  .number = &ping_plan.size, .least = 1, .most = MAX_BUFFER },
 		{ "count", 'c', "N", "messages to send [5]",
@@ -174,7 +165,7 @@ const struct command bw_command = {
 	.operands = "[HOST]",
 	.summary = "measure a checked stream of writes to another host through rv",
 	.options = (const struct option_spec[]){
-		SESSION_OPTIONS,
+		SESSION_OPTIONS(session, 30),
 		{ "size", 's', "BYTES", "of a message, with K or M if you like [128K]",
 		  .number = &bw_plan.size, .least = 1, .most = MAX_BUFFER },
 		{ "depth", 'q', "N", "messages in flight [16]",

@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-3-Clause
-/* Setting up the job of ping and bw. */
+/* Setting up the job of ping, bw and verify. */
 #include <endian.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <netdb.h>
+#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -22,7 +23,7 @@ static int control = -1;
 static uint8_t job_key[16];
 
 /* The other side learns the reason too, as its user may be the only one looking. */
-static void __noreturn __printf(2, 3) refuse(enum exit_status status, const char *template, ...)
+void session_refuse(enum exit_status status, const char *template, ...)
 {
 	struct wire_header header = { .magic = WIRE_MAGIC };
 	va_list args;
@@ -38,11 +39,11 @@ static void __noreturn __printf(2, 3) refuse(enum exit_status status, const char
 static void need(int ret)
 {
 	if (ret < 0)
-		refuse(EXIT_FAULT, "%s", rv_last_error());
+		session_refuse(EXIT_FAULT, "%s", rv_last_error());
 }
 
 /* A failure shows at the next receive(), after whatever the other side last said. */
-static void send_step(const void *body, size_t length)
+void session_send(const void *body, size_t length)
 {
 	struct wire_header header = { .magic = WIRE_MAGIC };
 
@@ -60,7 +61,7 @@ static void receive(void *bytes, size_t length, double deadline)
 		die(EXIT_FAULT, "the other side has hung up; see what it printed");
 }
 
-static void receive_step(const struct session *session, void *body, size_t length)
+void session_receive(const struct session *session, void *body, size_t length)
 {
 	double deadline = now() + session->timeout_s;
 	struct wire_header header;
@@ -73,6 +74,12 @@ static void receive_step(const struct session *session, void *body, size_t lengt
 		die(EXIT_FAULT, "the other side says: %.*s", (int)sizeof(header.error),
 		    header.error);
 	receive(body, length, deadline);
+}
+
+/* Whether session_receive() would find a step, a complaint or a hang-up. */
+bool session_has_news(int timeout_ms)
+{
+	return poll(&(struct pollfd){ .fd = control, .events = POLLIN }, 1, timeout_ms) > 0;
 }
 
 static char *local_address(void)
@@ -101,18 +108,42 @@ static void send_plan(struct session *session)
 
 	if (getrandom(job_key, sizeof(job_key), 0) < 0 ||
 	    getrandom(&plan->seed, sizeof(plan->seed), 0) < 0)
-		refuse(EXIT_FAULT, "cannot get random bytes: %m");
+		session_refuse(EXIT_FAULT, "cannot get random bytes: %m");
 	memcpy(wire.job_key, job_key, sizeof(job_key));
 	wire.seed = htobe64(plan->seed);
-	send_step(&wire, sizeof(wire));
+	session_send(&wire, sizeof(wire));
+}
+
+static const char *test_name(uint32_t test)
+{
+	switch (test) {
+	case TEST_PING:
+		return "ping";
+	case TEST_BW:
+		return "bw";
+	case TEST_VERIFY:
+		return "verify";
+	default:
+		return "an unknown test";
+	}
+}
+
+static bool is_within_limits(enum test test, const struct plan *plan)
+{
+	if (test == TEST_VERIFY)
+		return !plan->size && !plan->slots;
+	return plan->size && plan->slots && plan->slots <= MAX_SLOTS &&
+	       plan->size * plan->slots <= MAX_BUFFER && plan->interval_ms <= MAX_INTERVAL_MS;
 }
 
 static void receive_plan(struct session *session)
 {
 	struct plan *plan = &session->plan;
 	struct wire_plan wire;
+	uint32_t test;
 
-	receive_step(session, &wire, sizeof(wire));
+	session_receive(session, &wire, sizeof(wire));
+	test = be32toh(wire.test);
 	memcpy(job_key, wire.job_key, sizeof(job_key));
 	*plan = (struct plan){
 		.size = be32toh(wire.size),
@@ -121,12 +152,13 @@ static void receive_plan(struct session *session)
 		.seed = be64toh(wire.seed),
 		.unchecked = be32toh(wire.flags) & WIRE_UNCHECKED,
 	};
-	if (be32toh(wire.test) != session->test)
-		refuse(EXIT_FAULT, "one side runs ping and the other bw; run the same on both");
-	if (!plan->size || !plan->slots || plan->slots > MAX_SLOTS ||
-	    plan->size * plan->slots > MAX_BUFFER || plan->interval_ms > MAX_INTERVAL_MS ||
-	    be32toh(wire.flags) & ~WIRE_UNCHECKED)
-		refuse(EXIT_FAULT, "the client's request is beyond this rvctl's limits");
+	if (test != session->test)
+		session_refuse(EXIT_FAULT,
+			       "one side runs %s and the other %s; run the same on both",
+			       test_name(MIN(test, session->test)),
+			       test_name(MAX(test, session->test)));
+	if (!is_within_limits(test, plan) || be32toh(wire.flags) & ~WIRE_UNCHECKED)
+		session_refuse(EXIT_FAULT, "the client's request is beyond this rvctl's limits");
 }
 
 /* The address that reaches the other host over TCP is the best guess for RDMA too. */
@@ -145,7 +177,7 @@ static char *map_slots(const struct session *session, size_t stride)
 			   MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
 	if (bytes == MAP_FAILED)
-		refuse(EXIT_FAULT, "cannot allocate the buffers: %m; lower --size");
+		session_refuse(EXIT_FAULT, "cannot allocate the buffers: %m; lower --size");
 	return bytes;
 }
 
@@ -174,7 +206,8 @@ static void register_slots(struct session *session)
 	}
 }
 
-static void attach(struct session *session)
+/* The job has room for one rank besides the session's own. */
+int session_open_rank(const struct session *session, struct rv_endpoint **endpoint)
 {
 	struct rv_options options = {
 		.size = sizeof(options),
@@ -182,13 +215,17 @@ static void attach(struct session *session)
 		.job_key = job_key,
 		.job_key_len = sizeof(job_key),
 		.index_bits = TAG_INDEX_BITS,
-		.cache_mib = 3 * MAX_BUFFER / MIB,
+		.cache_mib = session->cache_mib ?: 3 * MAX_BUFFER / MIB,
 	};
 
-	if (!session->device)
-		find_port(session);
-	need(rv_open(&session->port, &options, &session->endpoint));
-	register_slots(session);
+	return rv_open(&session->port, &options, endpoint);
+}
+
+void session_attach(struct session *session)
+{
+	need(session_open_rank(session, &session->endpoint));
+	if (session->plan.slots)
+		register_slots(session);
 }
 
 static void send_endpoint(const struct session *session)
@@ -201,20 +238,22 @@ static void send_endpoint(const struct session *session)
 		wire.slots[i].iova = htobe64(session->slots[i].in_region.iova);
 		wire.slots[i].rkey = htobe32(session->slots[i].in_region.rkey);
 	}
-	send_step(&wire, sizeof(wire));
+	session_send(&wire, sizeof(wire));
 }
 
 static void receive_endpoint(struct session *session)
 {
 	struct wire_endpoint wire;
 
-	receive_step(session, &wire, sizeof(wire));
+	session_receive(session, &wire, sizeof(wire));
 	if (be32toh(wire.uid) != getuid())
-		refuse(EXIT_FAULT, "rv does not connect user %u with user %u; use one uid on both",
-		       getuid(), be32toh(wire.uid));
+		session_refuse(EXIT_FAULT,
+			       "rv does not connect user %u with user %u; use one uid on both",
+			       getuid(), be32toh(wire.uid));
 	if (!strncmp(wire.address, session->port.address, sizeof(wire.address)))
-		refuse(EXIT_FAULT, "both sides use %s; give one of them another with --device",
-		       session->port.address);
+		session_refuse(EXIT_FAULT,
+			       "both sides use %s; give one of them another with --device",
+			       session->port.address);
 	memcpy(session->remote, wire.address, sizeof(session->remote) - 1);
 	session->remote_index = rv_addr_index(&wire.addr);
 	for (size_t i = 0; i < session->plan.slots; i++) {
@@ -226,8 +265,8 @@ static void receive_endpoint(struct session *session)
 
 static void wait_for_other_side(const struct session *session)
 {
-	send_step(NULL, 0);
-	receive_step(session, NULL, 0);
+	session_send(NULL, 0);
+	session_receive(session, NULL, 0);
 }
 
 /* What can be known to be wrong here is said before anyone is kept waiting. */
@@ -244,18 +283,26 @@ static void check_this_side(struct session *session)
 	need(rv_find_port(session->device, &session->port));
 }
 
-/* For a server, @host is the address to listen at, or NULL for all. */
-void session_open(struct session *session, const char *host)
+void session_check_usage(const struct session *session, const char *host)
 {
 	if (!session->server && !host)
 		die(EXIT_USAGE, "name the other host, or wait for it with --listen");
 	if (session->plan.size * session->plan.slots > MAX_BUFFER)
 		die(EXIT_USAGE, "--size times --depth must be at most %" PRIu64 "M",
 		    MAX_BUFFER / MIB);
+}
+
+/* For a server, @host is the address to listen at, or NULL for all. */
+void session_meet(struct session *session, const char *host)
+{
 	check_this_side(session);
 
 	if (session->server) {
-		control = tcp_accept(host, session->tcp_port, -1);
+		control = tcp_accept(host, session->tcp_port,
+				     session->impatient ? (int)session->timeout_s * 1000 : -1);
+		if (control == -ETIMEDOUT)
+			die(EXIT_FAULT, "no client has come within %" PRIu64 " s; %s",
+			    session->timeout_s, "start the other side sooner, or raise --timeout");
 		if (control < 0)
 			die(EXIT_FAULT, "cannot listen on TCP port %" PRIu64 ": %s; %s",
 			    session->tcp_port, tcp_strerror(control),
@@ -269,11 +316,25 @@ void session_open(struct session *session, const char *host)
 			    "run the same command there with --listen");
 		send_plan(session);
 	}
-	attach(session);
+	if (!session->device)
+		find_port(session);
+}
+
+void session_connect(struct session *session)
+{
 	send_endpoint(session);
 	receive_endpoint(session);
 	wait_for_other_side(session);
 	need(rv_peer_connect(session->peer, session->timeout_s * 1000));
 	wait_for_other_side(session);
+}
+
+/* All the steps, for a test that then needs no TCP. */
+void session_open(struct session *session, const char *host)
+{
+	session_check_usage(session, host);
+	session_meet(session, host);
+	session_attach(session);
+	session_connect(session);
 	close(control);
 }

@@ -1,10 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-3-Clause */
 /*
- * What ping and bw share: a job of two ranks on two hosts.  They meet over TCP,
- * which carries nothing once rv has connected them.
+ * What ping, bw and verify share: a job of two ranks on two hosts, which meet
+ * over TCP.
  *
- * The client sends messages through a number of slots, and the server answers
- * each in the same slot, which frees it.  The slot's number is the tag.
+ * For ping and bw, TCP carries nothing once rv has connected them.  The client
+ * sends messages through a number of slots, and the server answers each in the
+ * same slot, which frees it.  The slot's number is the tag.
  */
 #ifndef RVCTL_SESSION_H
 #define RVCTL_SESSION_H
@@ -12,6 +13,7 @@
 #include "rvctl.h"
 #include "wire.h"
 
+#define DEFAULT_PORT	18520
 #define MAX_BUFFER	(256 * MIB)	/* all slots together */
 #define MAX_TIMEOUT_S	3600
 #define MAX_INTERVAL_MS	3600000
@@ -22,6 +24,7 @@
 enum test {
 	TEST_PING = 1,		/* the answer is the message, and the client checks it */
 	TEST_BW,		/* the server checks the message, and the answer is empty */
+	TEST_VERIFY,		/* it has no slots, and goes on talking over TCP */
 };
 
 /* The client's choices, which the server adopts. */
@@ -42,6 +45,8 @@ struct slot {
 struct session {
 	enum test test;
 	bool server;
+	bool impatient;		/* the timeout also ends a server's wait for its client */
+	uint32_t cache_mib;	/* 0 for enough to hold any slots */
 	const char *device;
 	uint64_t tcp_port, timeout_s;
 	struct plan plan;
@@ -57,8 +62,28 @@ struct session {
 	char *error;		/* why the test stopped early */
 };
 
-/* session.c */
+#define SESSION_OPTIONS(session, default_timeout)					\
+	{ "listen", 'l', NULL, "wait for one client, at HOST if given",			\
+	  .flag = &(session).server },							\
+	DEVICE_OPTION(&(session).device),						\
+	{ "port", 'p', "PORT", "TCP port at which the two sides meet [18520]",		\
+	  .number = &(session).tcp_port, .least = 1, .most = UINT16_MAX },		\
+	{ "timeout", 'w', "SECONDS",							\
+	  "give up on a silent other side [" #default_timeout "]",			\
+	  .number = &(session).timeout_s, .least = 1, .most = MAX_TIMEOUT_S }
+
+/* session.c.  A function that returns nothing ends the program if it fails. */
 void session_open(struct session *session, const char *host);
+void session_check_usage(const struct session *session, const char *host);
+void session_meet(struct session *session, const char *host);
+void session_attach(struct session *session);
+void session_connect(struct session *session);
+int session_open_rank(const struct session *session, struct rv_endpoint **endpoint);
+
+void session_send(const void *body, size_t length);
+void session_receive(const struct session *session, void *body, size_t length);
+bool session_has_news(int timeout_ms);
+void __noreturn session_refuse(enum exit_status status, const char *template, ...) __printf(2, 3);
 
 /* transfer.c */
 struct outcome {
