@@ -70,6 +70,8 @@ char *format(const char *template, ...) __printf(1, 2);
 char *printable(const char *text);
 char *format_bytes(double bytes);
 void complain(const char *template, ...) __printf(1, 2);
+/* If set, die() calls it once with its message, and exits when it returns. */
+extern void (*before_dying)(const char *message);
 void __noreturn die(enum exit_status status, const char *template, ...) __printf(2, 3);
 
 /* clock.c */

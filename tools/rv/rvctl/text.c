@@ -69,31 +69,35 @@ char *format_bytes(double bytes)
 	return format("%.*f %s", unit ? 1 : 0, bytes, units[unit]);
 }
 
-static __printf(1, 0) void vcomplain(const char *template, va_list args)
+void complain(const char *template, ...)
 {
-	char *raw = vformat(template, args), *text = printable(raw);
+	char *raw, *text;
+	va_list args;
 
+	va_start(args, template);
+	raw = vformat(template, args);
+	va_end(args);
+	text = printable(raw);
 	fflush(stdout);
 	fprintf(stderr, "rvctl: %s\n", text);
 	free(text);
 	free(raw);
 }
 
-void complain(const char *template, ...)
-{
-	va_list args;
-
-	va_start(args, template);
-	vcomplain(template, args);
-	va_end(args);
-}
+void (*before_dying)(const char *message);
 
 void die(enum exit_status status, const char *template, ...)
 {
+	void (*last_act)(const char *message) = before_dying;
 	va_list args;
+	char *message;
 
 	va_start(args, template);
-	vcomplain(template, args);
+	message = vformat(template, args);
 	va_end(args);
+	before_dying = NULL;
+	if (last_act)
+		last_act(message);
+	complain("%s", message);
 	exit(status);
 }
