@@ -2,7 +2,7 @@
 
 include ../common.mk
 
-OBJECTS := $(patsubst %.c,$(OBJ)/%.o,$(wildcard *.c doctor/*.c)) $(TCP)
+OBJECTS := $(patsubst %.c,$(OBJ)/%.o,$(wildcard *.c doctor/*.c verify/*.c)) $(TCP)
 LIBRV_RPATH := -Wl,-rpath,'$$ORIGIN:$$ORIGIN/../lib'
 COMPLETION := $(DATADIR)/bash-completion/completions/rvctl
 
@@ -11,7 +11,7 @@ COMPLETION := $(DATADIR)/bash-completion/completions/rvctl
 all: $(O)/rvctl
 
 $(O)/rvctl: $(OBJECTS) $(LIBRV)
-	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $(OBJECTS) $(LIBRV_LIBS) -lmnl -ljson-c -ldl
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $(OBJECTS) $(LIBRV_LIBS) -libverbs -lmnl -ljson-c -ldl
 
 install: all
 	install -D -m 755 -t $(DESTDIR)$(BINDIR) $(O)/rvctl

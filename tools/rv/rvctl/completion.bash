@@ -25,8 +25,12 @@ _rvctl_candidates()
 	*:-o:* | *:--output:* | *:--libfabric:*) compgen -f -- "$current" ;;
 	*:-[cipqstw]:* | *:--count:* | *:--interval:* | *:--port:* | *:--depth:*) ;;
 	*:--pid:* | *:--size:* | *:--time:* | *:--timeout:*) ;;
+	*:--max-region:* | *:--reconnects:*) ;;
+	*:--checks:*)
+		printf '%s\n' data burst huge-pages revoke-{unmap,close} repair largest-{,un}aligned
+		;;
 	show:*) printf '%s\n' devices jobs ranks peers qps ;;
-	ping:* | bw:*) compgen -A hostname -- "$current" ;;
+	ping:* | bw:* | verify:*) compgen -A hostname -- "$current" ;;
 	reconnect:*)
 		case ${#operands[@]} in
 		0) "$rvctl" show jobs | awk 'NR > 2 { print $1 }' ;;

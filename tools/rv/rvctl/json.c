@@ -47,6 +47,8 @@ static struct json_object *field_json(const struct field *field, const void *rec
 	case FIELD_NUMBER:
 	case FIELD_BYTES:
 		return json_object_new_uint64(*(const uint64_t *)value);
+	case FIELD_FLAG:
+		return json_object_new_boolean(!!*(const uint64_t *)value);
 	case FIELD_REAL:
 	case FIELD_BYTE_RATE:
 		return json_real(*(const double *)value);

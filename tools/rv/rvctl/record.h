@@ -16,6 +16,7 @@ enum field_type {
 	FIELD_BYTES,		/* uint64_t, which tables scale */
 	FIELD_HEX,		/* uint64_t; a string in JSON, whose readers round large numbers */
 	FIELD_CHOICE,		/* uint64_t, an index into @choices */
+	FIELD_FLAG,		/* uint64_t; true or false in JSON */
 	FIELD_TEXT,		/* char[] of any bytes */
 	FIELD_REAL,		/* double */
 	FIELD_BYTE_RATE,	/* double, which tables scale */

@@ -25,6 +25,7 @@ enum exit_status {
 	EXIT_NO_DRIVER,
 	EXIT_DENIED,
 	EXIT_NOT_FOUND,
+	EXIT_INCOMPLETE,
 };
 
 /* Exactly one of @flag, @number and @text is set.  A list ends with an empty entry. */
@@ -53,7 +54,7 @@ struct command {
 };
 
 extern const struct command show_command, top_command, metrics_command, reconnect_command,
-			    doctor_command, ping_command, bw_command;
+			    doctor_command, ping_command, bw_command, verify_command;
 
 /* options.c */
 extern bool want_json;
