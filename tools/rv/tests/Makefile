@@ -11,10 +11,11 @@ RV_CFLAGS += -isystem $(SELFTESTS_DIR)
 
 PROGRAMS := $(patsubst %.c,$(O)/tests/%,$(wildcard *_test.c))
 SCRIPTS := $(patsubst %.sh,$(O)/tests/%,$(wildcard *_test.sh))
+FAULTS := $(O)/tests/preload/faults.so
 
 .PHONY: all
 
-all: $(PROGRAMS) $(SCRIPTS)
+all: $(PROGRAMS) $(SCRIPTS) $(FAULTS)
 
 $(PROGRAMS): $(O)/tests/%: $(OBJ)/%.o $(patsubst %.c,$(OBJ)/%.o,$(wildcard lib/*.c)) | $(LIBRV)
 	@mkdir -p $(@D)
@@ -25,6 +26,12 @@ RVCTL_TESTS := $(filter $(O)/tests/rvctl_%,$(PROGRAMS))
 $(RVCTL_TESTS): $(patsubst %.c,$(OBJ)/%.o,$(wildcard rvctl/*.c))
 $(RVCTL_TESTS): LDLIBS += -ljson-c -lmnl
 $(OBJ)/rvctl_usage_test.o: RV_CFLAGS += -DRV_TOOLS_DIR='"$(TOOLS)"'
+
+# The test of rvctl verify plants its faults with this.
+$(OBJ)/preload/faults.o: RV_CFLAGS += -fPIC
+$(FAULTS): $(OBJ)/preload/faults.o
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(LDFLAGS) -shared -o $@ $< -ldl
 
 $(SCRIPTS): $(O)/tests/%: %.sh
 	install -D $< $@

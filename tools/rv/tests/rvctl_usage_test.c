@@ -21,6 +21,11 @@ CASE(mistakes_are_explained)
 		{ "ping", "name the other host" },
 		{ "bw -l -s 4KB", "--size must be a number" },
 		{ "bw -l -s 200M", "--size times --depth" },
+		{ "verify", "name the other host" },
+		{ "verify -l --checks data,dta", "no check \"dta\"; choose from data, burst, " },
+		{ "verify -l --checks data,", "no check \"\"" },
+		{ "verify -l --max-region 4K", "--max-region must be a number from 1048576" },
+		{ "verify -l --reconnects 0", "--reconnects must be a number from 1" },
 	};
 
 	for (size_t i = 0; i < sizeof(mistakes) / sizeof(*mistakes); i++)
@@ -58,6 +63,18 @@ static char *complete(const char *words)
 		     "COMP_CWORD=$((${#COMP_WORDS[@]} - 1)); _rvctl; printf %s \"${COMPREPLY[*]}\"");
 }
 
+CASE(every_check_of_verify_is_in_the_manual_and_is_completed)
+{
+	char *page = shell("tr -d '\\\\' <" SOURCE "rvctl.8");
+	char *all = complete("verify --checks ''");
+	char *names = strstr(rvctl(2, NULL, "verify --checks none").err, "from ") + 5;
+
+	for (char *name = strtok(names, "\n, "); name; name = strtok(NULL, "\n, ")) {
+		CHECK_HAS(page, name);
+		CHECK_HAS(all, name);
+	}
+}
+
 CASE(completion)
 {
 	struct end a, b;
@@ -65,6 +82,8 @@ CASE(completion)
 	ends_open(&a, &b);
 	CHECK_TEXT(complete("-j re"), "reconnect");
 	CHECK_TEXT(complete("bw --t"), "--timeout --time");
+	CHECK_TEXT(complete("verify --m"), "--max-region");
+	CHECK_TEXT(complete("verify --checks rev"), "revoke-unmap revoke-close");
 	CHECK_TEXT(complete("show p"), "peers");
 	CHECK_TEXT(complete("doctor -d rx"), a.port.device);
 	CHECK_TEXT(complete(text("reconnect -w 5 %d ''", look_at(&a).id)), b.port.address);
