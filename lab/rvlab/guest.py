@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from . import qemu
+from .adapter import build_adapter
 from .host import BUILD, LAB, SYSTEM_PATH, LabError
 from .module import build_module
 from .process import DEFAULT_TIMEOUT, Process, Result
@@ -84,6 +85,9 @@ class Guest:
             "RV_SLOWDOWN": _DEBUG_SLOWDOWN if kernel.debug else 1,
             "RV_TIMEOUT": 120 if kernel.debug else 30,
         }
+        if kernel.personality:
+            env["RV_PERSONALITY"] = kernel.personality
+            env["RV_ADAPTER_MODULE"] = build_adapter(kernel) / "rdma_rxe.ko"
         if self._machine.guests == 2:
             env["RV_PEER_ADDR"] = _address(1 - self.index)
             env["RV_CONTROL_ADDR"] = _control_address(self.index)

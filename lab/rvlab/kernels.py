@@ -5,7 +5,7 @@ import re
 import shutil
 import struct
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from . import cache, debian
@@ -35,7 +35,9 @@ _DEBUG_VARIABLES = (
     # with CONFIG_PARAVIRT cannot patch its own calls and does not boot.
     "KCFLAGS=-O1 -ftrack-macro-expansion=0",
 )
-KERNELS = (*_STOCK, "debug")
+# As in "6.12+irdma", the test adapter takes the place of rxe.  It is made from 6.12's source.
+PERSONALITIES = ("plain", "irdma", "mlx5", "bnxt_re", "hfi1")
+KERNELS = (*_STOCK, "debug", *(f"6.12+{personality}" for personality in PERSONALITIES))
 DEFAULT_KERNEL = "6.12"
 PACKAGES = ("gcc", "make", "bc", "bison", "flex", "libelf-dev", "libssl-dev", "xz-utils")
 
@@ -47,6 +49,8 @@ class Kernel:
     kdir: Path
     # Holds lib/modules/<release>; None if everything is built in.
     root: Path | None
+    # The test adapter's personality; None for rxe itself.
+    personality: str | None = None
 
     @property
     def debug(self) -> bool:
@@ -165,4 +169,5 @@ def kernel(name: str) -> Kernel:
     """Returns a kernel, downloading or building it on first use."""
     if name not in KERNELS:
         raise LabError(f"no kernel is called {name!r}; there are {', '.join(KERNELS)}")
-    return _stock(name) if name in _STOCK else _debug()
+    base, _, personality = name.partition("+")
+    return replace(_stock(base), personality=personality or None) if base in _STOCK else _debug()

@@ -37,6 +37,8 @@ _KERNEL_ARGUMENTS = (
     *("no_timer_check", "tsc=reliable"),
 )
 _STOCK_ARGUMENTS = ("lsm=capability", "initcall_blacklist=init_ima,init_evm,jent_mod_init")
+# The test adapter's hardware.  The IOMMU must come before the devices behind it.
+_ADAPTER_DEVICES = ("-device", "intel-iommu,intremap=off", "-device", "edu")
 _KUNIT_ARGUMENTS = ("kunit.enable=1", "kunit.autorun=1")
 
 
@@ -126,12 +128,14 @@ def command(machine: Machine, index: int, console: int, control: int, monitor: i
     """The command that runs one guest, given the descriptors of three connected sockets."""
     paths = (f'lab_dir="{LAB}"', f'lab_io="{machine.io}"', f'lab_shared="{machine.shared}"')
     arguments = _STOCK_ARGUMENTS if machine.kernel.root else _KUNIT_ARGUMENTS
+    iommu = ("intel_iommu=on",) if machine.kernel.personality else ()
     argv = [
         # The guest ends with the program that started it, however that ends.
         *("setpriv", "--pdeathsig", "KILL", *_QEMU, *_processor(machine)),
         *("-m", str(machine.memory), "-kernel", str(machine.kernel.image)),
         *("-initrd", str(initramfs(machine.kernel))),
-        *("-append", " ".join((*_KERNEL_ARGUMENTS, *arguments, *paths))),
+        *("-append", " ".join((*_KERNEL_ARGUMENTS, *arguments, *iommu, *paths))),
+        *(_ADAPTER_DEVICES if iommu else ()),
         *("-chardev", f"socket,id=console,fd={console}", "-serial", "chardev:console"),
         *("-chardev", f"socket,id=monitor,fd={monitor}", "-mon", "monitor,mode=control"),
         *("-chardev", f"socket,id=control,fd={control}", "-device", "virtio-serial-pci"),

@@ -157,7 +157,7 @@ DEFAULT = (
     *("6.12/tools", "6.12/psm3", "6.12/psm3-fr", "6.12/runner"),
     *("6.12/selftests", "6.1/selftests", "6.12/selftests-fr", "6.1/selftests-fr"),
     *("6.12/pair", "6.1/pair-fr", "6.12/32bit", "6.12/tools-pair"),
-    *("install", "client"),
+    *("adapter", "install", "client"),
 )
 
 
@@ -173,6 +173,7 @@ def stages() -> Iterator[Stage]:
     install_test = (LAB / "tests/install_test",)
     yield Stage("install", partial(_on_host, install_test), ("tools-tests", "6.12"))
     yield Stage("client", partial(_on_host, (LAB / "tests/psm3_test",)), ("lab-psm3",))
+    yield Stage("adapter", partial(_on_host, (LAB / "tests/adapter_test",)), ("6.12+plain",))
     yield _guest_stage(COVERAGE_STAGE, _DEBUG_SUITES)
     for kernel in KERNELS:
         for name, suites in _SUITES.items():
