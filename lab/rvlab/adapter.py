@@ -24,7 +24,7 @@ def _build(kernel: kernels.Kernel, into: Path) -> None:
     for file in _FILES:
         shutil.copy(file, tree / _RXE)
     # A guest would spend seconds on debugging information, and the build on making it.
-    options = ("W=1", "CONFIG_DEBUG_INFO_BTF_MODULES=", "KCFLAGS=-g0")
+    options = ("W=1", "CONFIG_RDMA_RXE=m", "CONFIG_DEBUG_INFO_BTF_MODULES=", "KCFLAGS=-g0")
     log = run("make", "-C", kernel.kdir, f"M={tree / _RXE}", f"-j{JOBS}", *options, "modules")
     (into / LOG).write_text(log)
     for module in (tree / _RXE).glob("*.ko"):

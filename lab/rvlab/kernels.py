@@ -37,7 +37,8 @@ _DEBUG_VARIABLES = (
 )
 # As in "6.12+irdma", the test adapter takes the place of rxe.  It is made from 6.12's source.
 PERSONALITIES = ("plain", "irdma", "mlx5", "bnxt_re", "hfi1")
-KERNELS = (*_STOCK, "debug", *(f"6.12+{personality}" for personality in PERSONALITIES))
+_WITH_ADAPTER = (f"{base}+{name}" for base in ("6.12", "debug") for name in PERSONALITIES)
+KERNELS = (*_STOCK, "debug", *_WITH_ADAPTER)
 DEFAULT_KERNEL = "6.12"
 PACKAGES = ("gcc", "make", "bc", "bison", "flex", "libelf-dev", "libssl-dev", "xz-utils")
 
@@ -170,4 +171,4 @@ def kernel(name: str) -> Kernel:
     if name not in KERNELS:
         raise LabError(f"no kernel is called {name!r}; there are {', '.join(KERNELS)}")
     base, _, personality = name.partition("+")
-    return replace(_stock(base), personality=personality or None) if base in _STOCK else _debug()
+    return replace(_stock(base) if base in _STOCK else _debug(), personality=personality or None)

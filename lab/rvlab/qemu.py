@@ -124,18 +124,26 @@ def _network(machine: Machine, index: int) -> list[str]:
     return argv
 
 
+def _kernel_arguments(kernel: Kernel) -> list[str]:
+    arguments = [*_KERNEL_ARGUMENTS, *(_STOCK_ARGUMENTS if kernel.root else _KUNIT_ARGUMENTS)]
+    if kernel.personality:
+        arguments.append("intel_iommu=on")
+        # An rxe that is built in cannot be unloaded to make way for the test adapter.
+        if not kernel.root:
+            arguments.append("initcall_blacklist=rxe_module_init")
+    return arguments
+
+
 def command(machine: Machine, index: int, console: int, control: int, monitor: int) -> list[str]:
     """The command that runs one guest, given the descriptors of three connected sockets."""
     paths = (f'lab_dir="{LAB}"', f'lab_io="{machine.io}"', f'lab_shared="{machine.shared}"')
-    arguments = _STOCK_ARGUMENTS if machine.kernel.root else _KUNIT_ARGUMENTS
-    iommu = ("intel_iommu=on",) if machine.kernel.personality else ()
     argv = [
         # The guest ends with the program that started it, however that ends.
         *("setpriv", "--pdeathsig", "KILL", *_QEMU, *_processor(machine)),
         *("-m", str(machine.memory), "-kernel", str(machine.kernel.image)),
         *("-initrd", str(initramfs(machine.kernel))),
-        *("-append", " ".join((*_KERNEL_ARGUMENTS, *arguments, *iommu, *paths))),
-        *(_ADAPTER_DEVICES if iommu else ()),
+        *("-append", " ".join((*_kernel_arguments(machine.kernel), *paths))),
+        *(_ADAPTER_DEVICES if machine.kernel.personality else ()),
         *("-chardev", f"socket,id=console,fd={console}", "-serial", "chardev:console"),
         *("-chardev", f"socket,id=monitor,fd={monitor}", "-mon", "monitor,mode=control"),
         *("-chardev", f"socket,id=control,fd={control}", "-device", "virtio-serial-pci"),

@@ -156,8 +156,9 @@ DEFAULT = (
     COVERAGE_STAGE,
     *("6.12/tools", "6.12/psm3", "6.12/psm3-fr", "6.12/runner"),
     *("6.12/selftests", "6.1/selftests", "6.12/selftests-fr", "6.1/selftests-fr"),
+    "6.12+mlx5/selftests",
     *("6.12/pair", "6.1/pair-fr", "6.12/32bit", "6.12/tools-pair"),
-    *("adapter", "install", "client"),
+    *("6.12/adapter", "install", "client"),
 )
 
 
@@ -173,7 +174,9 @@ def stages() -> Iterator[Stage]:
     install_test = (LAB / "tests/install_test",)
     yield Stage("install", partial(_on_host, install_test), ("tools-tests", "6.12"))
     yield Stage("client", partial(_on_host, (LAB / "tests/psm3_test",)), ("lab-psm3",))
-    yield Stage("adapter", partial(_on_host, (LAB / "tests/adapter_test",)), ("6.12+plain",))
+    for kernel in ("6.12", "debug"):
+        run = partial(_on_host, (LAB / "tests/adapter_test", kernel))
+        yield Stage(f"{kernel}/adapter", run, (f"{kernel}+plain",))
     yield _guest_stage(COVERAGE_STAGE, _DEBUG_SUITES)
     for kernel in KERNELS:
         for name, suites in _SUITES.items():
@@ -182,5 +185,6 @@ def stages() -> Iterator[Stage]:
             options = ("--essential", f"--kernel={kernel}", f"--param=force_fr={force_fr}")
             run = partial(_on_host, (LAB / "check-psm3", *options))
             yield Stage(f"{kernel}/{name}", run, ("lab-psm3", "tools-tests", kernel))
-        runner_test = (LAB / "tests/runner_test", kernel)
-        yield Stage(f"{kernel}/runner", partial(_on_host, runner_test), (kernel,))
+        if "+" not in kernel:
+            runner_test = (LAB / "tests/runner_test", kernel)
+            yield Stage(f"{kernel}/runner", partial(_on_host, runner_test), (kernel,))
