@@ -148,6 +148,7 @@ unsigned int adapter_collect_faults(void);
 
 /* adapter_mr.c */
 extern const struct ib_device_ops adapter_mr_ops;
+void adapter_mr_reset_hardware(void);
 
 /* adapter_queues.c */
 extern const struct ib_device_ops adapter_queue_ops;

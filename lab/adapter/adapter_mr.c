@@ -21,22 +21,31 @@ struct adapter_mr {
 	struct ib_umem *umem;
 	u32 max_blocks;
 	u64 mapped_iova;	/* what ib_map_mr_sg() chose */
+	struct llist_node node;	/* in abandoned_mrs */
 	struct rcu_head rcu;	/* rxe's lookup may still be looking */
 };
+
+/* They could not be deregistered, and have outlived their PD.  Their windows are open. */
+static LLIST_HEAD(abandoned_mrs);
 
 static struct adapter_mr *to_mr(struct ib_mr *ibmr)
 {
 	return container_of(ibmr, struct adapter_mr, rxe.ibmr);
 }
 
-static void mr_destroy(struct adapter_mr *mr)
+static void mr_free(struct adapter_mr *mr)
 {
-	/* This waits for the packets that are using the key. */
-	rxe_cleanup(&mr->rxe);
 	adapter_window_close(&mr->window);
 	ib_umem_release(mr->umem);
 	kvfree(mr->window.blocks);
 	kfree_rcu(mr, rcu);
+}
+
+static void mr_destroy(struct adapter_mr *mr)
+{
+	/* This waits for the packets that are using the key. */
+	rxe_cleanup(&mr->rxe);
+	mr_free(mr);
 }
 
 /* No key finds the MR until rxe_finalize(). */
@@ -211,10 +220,7 @@ static int adapter_dereg_mr(struct ib_mr *ibmr, struct ib_udata *udata)
 	return 0;
 }
 
-/*
- * The MRs that could not be deregistered in a reset stay live until their PD
- * goes.  The real provider leaks them, but rxe would wait for them.
- */
+/* rxe would wait for the MRs that could not be deregistered in a reset. */
 static int adapter_dealloc_pd(struct ib_pd *pd, struct ib_udata *udata)
 {
 	struct rxe_pool *pool = &to_rdev(pd->device)->mr_pool;
@@ -230,10 +236,21 @@ static int adapter_dealloc_pd(struct ib_pd *pd, struct ib_udata *udata)
 
 		if (mr)
 			rxe_put(mr);
-		if (abandoned)
-			mr_destroy(to_mr(&mr->ibmr));
+		if (abandoned) {
+			rxe_cleanup(mr);
+			llist_add(&to_mr(&mr->ibmr)->node, &abandoned_mrs);
+		}
 	}
 	return adapter_rxe_ops->dealloc_pd(pd, udata);
+}
+
+/* The hardware is reset only after its device has gone.  That ends the abandoned keys. */
+void adapter_mr_reset_hardware(void)
+{
+	struct adapter_mr *mr, *next;
+
+	llist_for_each_entry_safe(mr, next, llist_del_all(&abandoned_mrs), node)
+		mr_free(mr);
 }
 
 int adapter_mr_copy(struct rxe_mr *rxe, u64 iova, void *buffer, unsigned int length,

@@ -58,6 +58,13 @@ static int adapter_create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *a
 	return errors_of(ibcq->device)->create ?: adapter_rxe_ops->create_cq(ibcq, attr, attrs);
 }
 
+/* ib_free_cq() cancels the CQ's work after this, and a late interrupt would queue it again. */
+static int adapter_pre_destroy_cq(struct ib_cq *ibcq)
+{
+	adapter_interrupt_cancel(&to_cq(ibcq)->interrupt);
+	return 0;
+}
+
 static int adapter_destroy_cq(struct ib_cq *ibcq, struct ib_udata *udata)
 {
 	int ret = adapter_rxe_ops->destroy_cq(ibcq, udata);
@@ -323,6 +330,7 @@ const struct ib_device_ops adapter_queue_ops = {
 	.poll_cq = adapter_poll_cq,
 	.post_recv = adapter_post_recv,
 	.post_send = adapter_post_send,
+	.pre_destroy_cq = adapter_pre_destroy_cq,
 
 	INIT_RDMA_OBJ_SIZE(ib_cq, adapter_cq, rxe.ibcq),
 	INIT_RDMA_OBJ_SIZE(ib_qp, adapter_qp, rxe.ibqp),

@@ -55,6 +55,7 @@ static int reset(const char *name)
 	if (personality_of(ibdev)->reset)
 		fail(to_rdev(ibdev));
 	ib_unregister_device_and_put(ibdev);
+	adapter_mr_reset_hardware();
 	ret = rxe_net_add(name, netdev);
 	dev_put(netdev);
 	return ret;

@@ -6,6 +6,7 @@
 #include <rdma/ib_umem.h>
 #include <rdma/ib_verbs.h>
 
+#define PROBE_PATIENCE_MS	30000
 #define PROBE_DEPTH	100
 #define PROBE_BYTES	SZ_4M
 #define PROBE_ACCESS	(IB_ACCESS_LOCAL_WRITE | IB_ACCESS_REMOTE_WRITE)
@@ -32,6 +33,8 @@ struct probe_pair {
 
 /* A fast registration. */
 struct probe_region {
+	unsigned int block_size;	/* 0 is a page */
+	bool unpin_before_posting;
 	struct ib_umem *umem;
 	struct ib_mr *mr;
 };

@@ -4,13 +4,13 @@
  * sees as "probe: NAME=VALUE".  lab/tests/adapter_test knows what each
  * personality should give.  After loading, it waits for the device's reset.
  */
-#include <linux/delay.h>
+#include <linux/iopoll.h>
 #include <linux/module.h>
 
 #include "adapter.h"
 #include "probe.h"
 
-/* How long to wait for what may rightly never come. */
+/* How long to wait for what should never come. */
 #define SILENCE_MS	300
 
 static int dmabuf = -1;
@@ -34,11 +34,33 @@ static const char *outcome(int status)
 	return status < 0 ? "refused" : ib_wc_status_msg(status);
 }
 
-static const char *event_of(const struct probe_end *end)
+/* The personality decides only how long to wait, so that a busy host changes no result. */
+static const struct adapter_personality *traits(void)
 {
-	int event = READ_ONCE(end->event);
+	return personality_of(pair.pd->device);
+}
 
+static unsigned int wait_ms(bool due)
+{
+	return due ? PROBE_PATIENCE_MS : SILENCE_MS;
+}
+
+static const char *event_of(const struct probe_end *end, bool due)
+{
+	int event;
+
+	read_poll_timeout(READ_ONCE, event, event != PROBE_NOTHING, USEC_PER_MSEC,
+			  wait_ms(due) * USEC_PER_MSEC, false, end->event);
 	return event == PROBE_NOTHING ? "nothing" : ib_event_msg(event);
+}
+
+static unsigned int receiver_interrupts(bool due)
+{
+	unsigned int count;
+
+	read_poll_timeout(READ_ONCE, count, count, USEC_PER_MSEC, wait_ms(due) * USEC_PER_MSEC,
+			  false, pair.receiver.interrupts);
+	return count;
 }
 
 static bool arrives(u32 rkey, unsigned long address)
@@ -68,8 +90,7 @@ static void try_fast_registration(void)
 
 	observe("fast", "%d",
 		!probe_register(&pair, &region, SZ_64K) && arrives(region.mr->rkey, last));
-	msleep(SILENCE_MS);
-	observe("hardirq", "%d", pair.receiver.interrupts && !pair.receiver.outside_hardirq);
+	observe("hardirq", "%d", receiver_interrupts(true) && !pair.receiver.outside_hardirq);
 	observe("lkey_at_iova", "%d",
 		!probe_post_recv(&pair) &&
 		!probe_post_write(&pair, region.mr->lkey, last, region.mr->rkey, pair.memory) &&
@@ -106,13 +127,30 @@ static void try_dmabuf(void)
 	device->ops.dereg_mr(mr, NULL);
 }
 
-static void try_long_page_list(void)
+static const char *outcome_of_registering(size_t size)
 {
 	int status;
 
 	adapter_expect_faults();
-	status = probe_register(&pair, &region, SZ_2M + PAGE_SIZE);
-	observe("513_pages", "%s", adapter_collect_faults() ? "fault" : outcome(status));
+	status = probe_register(&pair, &region, size);
+	return adapter_collect_faults() ? "fault" : outcome(status);
+}
+
+static void try_long_page_list(void)
+{
+	observe("513_pages", "%s", outcome_of_registering(SZ_2M + PAGE_SIZE));
+}
+
+static void try_large_blocks(void)
+{
+	region.block_size = SZ_2M;
+	observe("large_blocks", "%s", outcome_of_registering(PROBE_BYTES));
+}
+
+static void try_unmapped_memory(void)
+{
+	region.unpin_before_posting = true;
+	observe("unmapped", "%s", outcome_of_registering(SZ_64K));
 }
 
 static unsigned int faults_of_unpinning(void)
@@ -149,9 +187,8 @@ static void try_rkey_0(void)
 	observe("rkey_0_sender", "%s", outcome(probe_write(&pair, 0, (uintptr_t)pair.source)));
 	observe("rkey_0", "%u", adapter_collect_faults());
 	observe("rkey_0_receiver", "%s", outcome(probe_await(&pair.receiver)));
-	msleep(SILENCE_MS);
-	observe("sender_event", "%s", event_of(&pair.sender));
-	observe("receiver_event", "%s", event_of(&pair.receiver));
+	observe("sender_event", "%s", event_of(&pair.sender, traits()->requester_events));
+	observe("receiver_event", "%s", event_of(&pair.receiver, traits()->responder_events));
 }
 
 static void try_no_receive(void)
@@ -159,7 +196,8 @@ static void try_no_receive(void)
 	if (!probe_register(&pair, &region, PAGE_SIZE) &&
 	    !probe_post_write(&pair, pair.pd->local_dma_lkey, pair.source_dma, region.mr->rkey,
 			      pair.memory))
-		observe("no_receive", "%s", outcome(probe_poll(&pair.sender, 4 * SILENCE_MS)));
+		observe("no_receive", "%s",
+			outcome(probe_poll(&pair.sender, wait_ms(traits()->finite_rnr))));
 }
 
 static void try_unpolled_receive(void)
@@ -173,11 +211,9 @@ static void try_flush_interrupt(void)
 {
 	if (probe_post_recv(&pair) || probe_stop(&pair.receiver))
 		return;
-	msleep(SILENCE_MS);
-	observe("interrupts_after_stop", "%u", READ_ONCE(pair.receiver.interrupts));
+	observe("interrupts_after_stop", "%u", receiver_interrupts(!traits()->drops_unpolled));
 	probe_post_recv(&pair);
-	msleep(SILENCE_MS);
-	observe("interrupts_after_post", "%u", READ_ONCE(pair.receiver.interrupts));
+	observe("interrupts_after_post", "%u", receiver_interrupts(true));
 }
 
 static void try_all_keys(void)
@@ -196,8 +232,9 @@ static void try_all_keys(void)
 
 static void (*const trials[])(void) = {
 	try_attributes, try_fast_registration, try_user_registration, try_dmabuf,
-	try_long_page_list, try_unpinning_first, try_unpinning_after_invalidation, try_cpu_address,
-	try_rkey_0, try_no_receive, try_unpolled_receive, try_flush_interrupt, try_all_keys,
+	try_long_page_list, try_large_blocks, try_unmapped_memory, try_unpinning_first,
+	try_unpinning_after_invalidation, try_cpu_address, try_rkey_0, try_no_receive,
+	try_unpolled_receive, try_flush_interrupt, try_all_keys,
 };
 
 /* The last pair stays, with a region and a posted receive, for probe_remove(). */
@@ -229,16 +266,17 @@ static int probe_add(struct ib_device *device)
 static void probe_remove(struct ib_device *device, void *data)
 {
 	struct ib_mr *mr = ib_alloc_mr(pair.pd, IB_MR_TYPE_MEM_REG, 1);
+	bool flushes = !traits()->reset || traits()->reset->flushes;
 
 	observe("reset_create", "%d", PTR_ERR_OR_ZERO(mr));
 	if (!IS_ERR(mr))
 		ib_dereg_mr(mr);
 	observe("reset_modify", "%d", probe_stop(&pair.receiver));
 	observe("reset_post", "%d", probe_post_recv(&pair));
-	observe("reset_receive", "%s", outcome(probe_poll(&pair.receiver, SILENCE_MS)));
+	observe("reset_receive", "%s", outcome(probe_poll(&pair.receiver, wait_ms(flushes))));
 	observe("reset_dereg", "%d", ib_dereg_mr(region.mr));
 	probe_pair_destroy(&pair);
-	ib_umem_release(region.umem);
+	observe("reset_unpinned", "%u", faults_of_unpinning());
 }
 
 static struct ib_client client = { .name = "probe", .add = probe_add, .remove = probe_remove };

@@ -7,7 +7,6 @@
 
 #define PORT		1
 #define GID_INDEX	1
-#define PATIENCE_MS	30000
 
 static void on_completion(struct ib_cq *cq, void *context)
 {
@@ -136,7 +135,7 @@ int probe_poll(struct probe_end *end, unsigned int milliseconds)
 
 int probe_await(struct probe_end *end)
 {
-	return probe_poll(end, PATIENCE_MS);
+	return probe_poll(end, PROBE_PATIENCE_MS);
 }
 
 int probe_stop(struct probe_end *end)
@@ -177,15 +176,18 @@ int probe_write(struct probe_pair *pair, u32 rkey, u64 to)
 int probe_register(struct probe_pair *pair, struct probe_region *region, size_t size)
 {
 	struct ib_reg_wr reg = { .wr.opcode = IB_WR_REG_MR, .access = PROBE_ACCESS };
+	unsigned int block_size = region->block_size ?: PAGE_SIZE;
 	struct sg_table *sgt;
 
-	region->mr = ib_alloc_mr(pair->pd, IB_MR_TYPE_MEM_REG, size / PAGE_SIZE);
+	region->mr = ib_alloc_mr(pair->pd, IB_MR_TYPE_MEM_REG, size / block_size);
 	region->umem = ib_umem_get(pair->pd->device, pair->memory, size, PROBE_ACCESS);
 	if (IS_ERR(region->mr) || IS_ERR(region->umem))
 		return PTR_ERR_OR_ZERO(region->mr) ?: PTR_ERR(region->umem);
 	sgt = &region->umem->sgt_append.sgt;
-	if (ib_map_mr_sg(region->mr, sgt->sgl, sgt->nents, NULL, PAGE_SIZE) != sgt->nents)
+	if (ib_map_mr_sg(region->mr, sgt->sgl, sgt->nents, NULL, block_size) != sgt->nents)
 		return -EFAULT;
+	if (region->unpin_before_posting)
+		ib_umem_release(xchg(&region->umem, NULL));
 	region->mr->iova = pair->memory;
 	reg.mr = region->mr;
 	reg.key = region->mr->rkey;
