@@ -283,7 +283,7 @@ CASE(a_peer_that_falls_silent_is_reported)
 
 	faults = "freeze";
 	client = call(with_faults, "");
-	timeout_s = patience_ms() / 10000 ?: 1;
+	timeout_s = patience_ms() / 3000 ?: 1;
 	check_cut_short(serve(NULL, "-j"), "nothing has come from");
 	kill(client.pid, SIGCONT);
 	finish(client, 1);

@@ -101,12 +101,15 @@ int rv_wait(struct rv_endpoint *endpoint, struct rv_completion *completions, int
 	int count = REAL(rv_wait)(endpoint, completions, max - 2, timeout_ms);
 
 	for (int i = 0; i < count; i++) {
-		if (completions[i].type != RV_WRITE_ARRIVED || ++events != VICTIM)
+		if (completions[i].type != RV_WRITE_ARRIVED || ++events % VICTIM)
+			continue;
+		/* Again and again, as a write that fails in a repair owes no event. */
+		if (planted("lose-event"))
+			completions[i].type = RV_PEER_UP;
+		if (events != VICTIM)
 			continue;
 		if (planted("repeat-event"))
 			completions[count++] = completions[i];
-		if (planted("lose-event"))
-			completions[i].type = RV_PEER_UP;
 		if (planted("wrong-tag"))
 			completions[count++] = (struct rv_completion){ .type = RV_WRITE_ARRIVED };
 	}
