@@ -23,6 +23,9 @@ KERNEL_REPORT = re.compile(
 # while another CPU translates that code, and then traps on an instruction that is gone.
 # A wild jump into padding traps too, but there the byte before the marked one is still cc.
 _STALE_BREAKPOINT = re.compile(r".*int3: 0000.*(\n.*){,9}?Code: [ 0-9a-f]*(?<!cc) <")
+# QEMU 7.2 can also leave part of a pointer in the flags, in the slab allocator's cmpxchg16b loop.
+# The report's first register dump then has flags above bit 21, which no processor sets.
+_IMPOSSIBLE_FLAGS = re.compile(r"(.*\n){,12}?.*EFLAGS: (?!00[0-3])[0-9a-f]{8}")
 # A report is whole once the console has been silent this long, or at the latest after ten times it.
 _REPORT_SECONDS = 1.0
 _POLL_SECONDS = 0.05
@@ -126,7 +129,8 @@ class Vm:
             what = "lost its QEMU to SIGSEGV" if crashed else what
         else:
             log = "\n".join(self.console[max(self._report_line - 10, 0) :][:400])
-            crashed = bool(_STALE_BREAKPOINT.match("\n".join(self.console[self._report_line :])))
+            report = "\n".join(self.console[self._report_line :])
+            crashed = bool(_STALE_BREAKPOINT.match(report) or _IMPOSSIBLE_FLAGS.match(report))
         errors = re.sub(r".*nic eth0 has no peer.*\n", "", self._errors.read_text())
         kind = EmulatorCrash if crashed else LabError
         return kind(f"{self.name} {what}\n--- console of {self.name} ---\n{log}\n{errors}---")
