@@ -24,8 +24,13 @@ KERNEL_REPORT = re.compile(
 # A wild jump into padding traps too, but there the byte before the marked one is still cc.
 _STALE_BREAKPOINT = re.compile(r".*int3: 0000.*(\n.*){,9}?Code: [ 0-9a-f]*(?<!cc) <")
 # QEMU 7.2 can also leave part of a pointer in the flags, in the slab allocator's cmpxchg16b loop.
-# The report's first register dump then has flags above bit 21, which no processor sets.
-_IMPOSSIBLE_FLAGS = re.compile(r"(.*\n){,12}?.*EFLAGS: (?!00[0-3])[0-9a-f]{8}")
+# They then have bits above 21, which no processor sets, and cause a debug trap or a double fault.
+# A stray write can garble saved flags too, so all three signs must be in the report.
+_GARBLED_FLAGS = re.compile(
+    r".*(exc_debug_kernel|double fault).*\n(.*\n){,24}?"
+    r".*RIP: 0010:_*(kmalloc|kmem_cache_|kfree).*\n(.*Code: .*\n)?"
+    r".*EFLAGS: (?!00[0-3])[0-9a-f]{8}"
+)
 # A report is whole once the console has been silent this long, or at the latest after ten times it.
 _REPORT_SECONDS = 1.0
 _POLL_SECONDS = 0.05
@@ -130,7 +135,7 @@ class Vm:
         else:
             log = "\n".join(self.console[max(self._report_line - 10, 0) :][:400])
             report = "\n".join(self.console[self._report_line :])
-            crashed = bool(_STALE_BREAKPOINT.match(report) or _IMPOSSIBLE_FLAGS.match(report))
+            crashed = bool(_STALE_BREAKPOINT.match(report) or _GARBLED_FLAGS.match(report))
         errors = re.sub(r".*nic eth0 has no peer.*\n", "", self._errors.read_text())
         kind = EmulatorCrash if crashed else LabError
         return kind(f"{self.name} {what}\n--- console of {self.name} ---\n{log}\n{errors}---")
