@@ -37,6 +37,8 @@ MODULE_PARM_DESC(enable_user_mr, "Offer regions in a process's own PD, if the ke
 
 module_param_named(force_fr, rv_params.force_fr, bool, 0644);
 MODULE_PARM_DESC(force_fr, "Make new jobs use fast registration on every device that has it");
+module_param_named(max_fr_pages, rv_params.max_fr_pages, uint, 0644);
+MODULE_PARM_DESC(max_fr_pages, "Most pages in a new job's fast registrations; 0 lets rv choose");
 module_param_named(max_jobs, rv_params.max_jobs, uint, 0644);
 MODULE_PARM_DESC(max_jobs, "Most jobs of one user");
 module_param_named(max_files, rv_params.max_files, uint, 0644);

@@ -17,6 +17,7 @@ struct rv_params {
 	unsigned int mr_cache_size_gpu;
 	unsigned int enable_user_mr;
 	bool force_fr;
+	unsigned int max_fr_pages;
 	unsigned int max_jobs;
 	unsigned int max_files;
 	unsigned int max_peers;

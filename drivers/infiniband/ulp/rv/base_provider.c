@@ -8,6 +8,7 @@ static const struct rv_provider rv_providers[] = {
 	{
 		/* It ignores the udata, for which ib_reg_user_mr() passes NULL. */
 		.driver_id = RDMA_DRIVER_MLX5,
+		.large_fast_blocks = true,
 		.registers_user_memory = true,
 	},
 	{
@@ -24,6 +25,12 @@ static const struct rv_provider rv_providers[] = {
 	{
 		/* ib_reg_user_mr() would oops, as irdma dereferences the udata. */
 		.driver_id = RDMA_DRIVER_IRDMA,
+		/*
+		 * A longer list may be allocated in two levels, which
+		 * IB_WR_REG_MR takes for one.  Large blocks are doubtful, as an
+		 * MR is allocated for a length of one page for each entry.
+		 */
+		.max_fast_pages = 512,
 	},
 	{
 		/*
@@ -43,8 +50,12 @@ static const struct rv_provider rv_providers[] = {
 	},
 };
 
-/* Any other provider gets fast registration, as the verbs specification has it. */
-static const struct rv_provider rv_unknown_provider = { .driver_id = RDMA_DRIVER_UNKNOWN };
+/* Any other provider gets fast registration, and is spared all that a known one gets wrong. */
+static const struct rv_provider rv_unknown_provider = {
+	.driver_id = RDMA_DRIVER_UNKNOWN,
+	.max_fast_pages = 512,
+	.invalidation_overtakes = true,
+};
 
 /**
  * rv_provider_of() - look up a device's provider

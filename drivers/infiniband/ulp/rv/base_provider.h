@@ -9,6 +9,10 @@
  * struct rv_provider - how one provider differs from the others
  * @driver_id: the provider
  * @max_mr_pages: if not 0, the most pages of an MR, whatever max_mr_size claims
+ * @max_fast_pages: if not 0, the longest page list that fast registration may
+ *	be trusted with, whatever max_fast_reg_page_list_len claims
+ * @large_fast_blocks: fast registration maps blocks of 2 MiB and 1 GiB rightly,
+ *	if the device announces them
  * @registers_user_memory: ib_reg_user_mr() works in a kernel PD, and is cheap
  *	to undo.  Otherwise rv needs fast registration.
  * @lkey_keeps_dma_address: after a fast registration, an lkey goes with the
@@ -19,6 +23,8 @@
 struct rv_provider {
 	enum rdma_driver_id driver_id;
 	u32 max_mr_pages;
+	u32 max_fast_pages;
+	bool large_fast_blocks;
 	bool registers_user_memory;
 	bool lkey_keeps_dma_address;
 	bool invalidation_overtakes;

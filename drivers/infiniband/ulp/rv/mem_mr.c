@@ -2,6 +2,7 @@
 /* Choosing the way to register memory, and what all the ways have in common. */
 #include "base_module.h"
 #include "mem_mr.h"
+#include "mem_mr_fast.h"
 
 #define RV_ACCESS_KNOWN (IB_ACCESS_LOCAL_WRITE | RV_ACCESS_REMOTE | IB_ACCESS_RELAXED_ORDERING)
 #define RV_ACCESS_IGNORED (IBV_ACCESS_KERNEL | IB_ACCESS_HUGETLB | IB_ACCESS_OPTIONAL)
@@ -47,8 +48,8 @@ u64 rv_mr_max_size(const struct rv_job *job, bool in_user_pd)
 
 	if (max_pages)
 		size = min(size, max_pages << PAGE_SHIFT);
-	if (!in_user_pd)
-		size = min(size, rv_mr_job_ops(job)->max_size(ibdev));
+	if (!in_user_pd && rv_job_uses_fast_reg(job))
+		size = min(size, rv_fast_job_max_size(job));
 	return round_down(size, PAGE_SIZE);
 }
 

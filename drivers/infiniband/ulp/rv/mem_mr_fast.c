@@ -11,6 +11,7 @@
 #include <rdma/ib_umem.h>
 
 #include "base_fault.h"
+#include "base_module.h"
 #include "mem_mr.h"
 #include "mem_mr_fast.h"
 #include "mem_regqp.h"
@@ -38,6 +39,7 @@ struct rv_fast_mr {
 struct rv_fast_pool {
 	struct rv_regqp regqp;
 	struct rv_budget *budget;
+	u32 max_pages;			/* in one MR */
 
 	spinlock_t lock;		/* protects the rest */
 	struct list_head idle[RV_FAST_ORDERS];
@@ -47,7 +49,10 @@ struct rv_fast_pool {
 
 static u32 rv_fast_max_pages(const struct ib_device *ibdev)
 {
-	return min(ibdev->attrs.max_fast_reg_page_list_len, 1U << (RV_FAST_ORDERS - 1));
+	u32 trusted = READ_ONCE(rv_params.max_fr_pages) ?: rv_provider_of(ibdev)->max_fast_pages;
+
+	return min3(ibdev->attrs.max_fast_reg_page_list_len, trusted ?: U32_MAX,
+		    1U << (RV_FAST_ORDERS - 1));
 }
 
 /*
@@ -81,7 +86,6 @@ static int rv_fast_destroy(struct rv_fast_mr *fast)
 /* Takes an MR with room for @blocks from the pool, or else allocates one. */
 static struct rv_fast_mr *rv_fast_get(struct rv_job *job, unsigned int blocks)
 {
-	u32 max_pages = rv_fast_max_pages(job->gid.ibdev);
 	unsigned int order = order_base_2(blocks);
 	struct rv_fast_pool *pool = job->parts.fast_pool;
 	struct rv_fast_mr *fast;
@@ -102,7 +106,7 @@ static struct rv_fast_mr *rv_fast_get(struct rv_job *job, unsigned int blocks)
 		return NULL;
 	fast->order = order;
 	fast->ibmr = rv_try_ptr(ib_alloc_mr(job->pd, IB_MR_TYPE_MEM_REG,
-					    min(1U << order, max_pages)));
+					    min(1U << order, pool->max_pages)));
 	if (IS_ERR(fast->ibmr)) {
 		kfree(fast);
 		return NULL;
@@ -155,6 +159,7 @@ struct rv_fast_pool *rv_fast_pool_create(struct rv_job *job)
 		return ERR_PTR(ret);
 	}
 	pool->budget = job->budget;
+	pool->max_pages = rv_fast_max_pages(job->gid.ibdev);
 	rv_regqp_init(&pool->regqp, job);
 	spin_lock_init(&pool->lock);
 	for (order = 0; order < RV_FAST_ORDERS; order++)
@@ -179,17 +184,19 @@ void rv_fast_pool_destroy(struct rv_fast_pool *pool)
 	kfree(pool);
 }
 
-/*
- * Huge pages need fewer, larger blocks.  But software providers advertise sizes
- * that they mishandle, so they get none.  The others get only 2 MiB and 1 GiB,
- * which are the two large sizes that irdma's fast registration knows.
- */
+/* Bytes in the largest MR of a job.  A later change of max_fr_pages does not move this. */
+u64 rv_fast_job_max_size(const struct rv_job *job)
+{
+	return (u64)job->parts.fast_pool->max_pages * rv_fast_base_block(job->gid.ibdev);
+}
+
+/* Huge pages need fewer, larger blocks.  But providers announce sizes that they mishandle. */
 static unsigned long rv_fast_block_size(struct ib_umem *umem)
 {
 	unsigned long large = umem->ibdev->attrs.page_size_cap & (SZ_2M | SZ_1G);
 	unsigned long base = rv_fast_base_block(umem->ibdev);
 
-	if (ib_uses_virt_dma(umem->ibdev) || umem->length < SZ_2M)
+	if (umem->length < SZ_2M || !rv_provider_of(umem->ibdev)->large_fast_blocks)
 		return base;
 	return max(ib_umem_find_best_pgsz(umem, base | large, umem->address), base);
 }
