@@ -294,7 +294,7 @@ CASE(use_after_fork)
 
 static void remove_dummy(void)
 {
-	run("rdma link delete librv0 2>/dev/null; ip link delete librv0");
+	run("rdma link delete rxe_librv 2>/dev/null; ip link delete librv0");
 }
 
 CASE(device_removed)
@@ -307,8 +307,8 @@ CASE(device_removed)
 	atexit(remove_dummy);
 	run("ip address add 192.168.77.1/24 dev librv0");
 	run("ip address add 192.168.77.2/24 dev librv0");
-	run("rdma link add librv0 type rxe netdev librv0");
-	CHECK_ERROR(rv_find_port("librv0/1", &port), ENETDOWN, "ip link set librv0 up");
+	run("rdma link add rxe_librv type rxe netdev librv0");
+	CHECK_ERROR(rv_find_port("rxe_librv/1", &port), ENETDOWN, "ip link set librv0 up");
 	run("ip link set librv0 up");
 	while (rv_find_port("192.168.77.1", &port) || rv_find_port("192.168.77.2", &port))
 		usleep(1000);
@@ -317,10 +317,10 @@ CASE(device_removed)
 	end_open(&b, "192.168.77.2");
 	CHECK_OK(rv_peer_add(a.endpoint, &b.addr, &a.peer));
 	write = write_between(&a, &b, 0, 8);
-	run("rdma link delete librv0");
+	run("rdma link delete rxe_librv");
 	CHECK_ERROR(rv_wait(a.endpoint, &completion, 1, patience_ms()), ENODEV,
 		    "close the endpoint");
-	CHECK_ERROR(rv_post(a.endpoint, &write, NULL), ENODEV, "librv0 has been removed");
+	CHECK_ERROR(rv_post(a.endpoint, &write, NULL), ENODEV, "rxe_librv has been removed");
 	CHECK_ERROR(rv_register(a.endpoint, a.buffer, 1, 0, &region), ENODEV, "has been removed");
 	CHECK_ERROR(rv_open(&a.port, &options, &endpoint), ENODEV, "see rdma link");
 	rv_close(a.endpoint);

@@ -69,9 +69,9 @@ CASE(a_rank_whose_device_has_gone)
 {
 	struct end end;
 
-	add_spare_device("spare");
+	add_spare_device("rxe_spare");
 	end_open(&end, SPARE_ADDRESS);
-	run("rdma link delete spare && rdma link add spare type rxe netdev spare0");
+	run("rdma link delete rxe_spare && rdma link add rxe_spare type rxe netdev spare0");
 	check_names(ask(1, getpid()), "rank", "failed", "device was removed", "dmesg");
 }
 

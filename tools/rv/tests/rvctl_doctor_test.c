@@ -56,10 +56,10 @@ CASE(port_and_gid)
 {
 	check_fails(NULL, "-d absent0", "port", "no RDMA device or interface absent0", "rdma link");
 	check_fails(NULL, "-d " SPARE_ADDRESS, "gid", "GID for " SPARE_ADDRESS, "ip address");
-	add_spare_device("spare");
-	check_warns(NULL, "-d spare/1/0", "gid", "fe80:", "give spare0 an address");
+	add_spare_device("rxe_spare");
+	check_warns(NULL, "-d rxe_spare/1/0", "gid", "fe80:", "give spare0 an address");
 	run("ip link set spare0 down");
-	check_fails(NULL, "-d spare", "port", "spare/1 is down", "ip link set spare0 up");
+	check_fails(NULL, "-d rxe_spare", "port", "rxe_spare/1 is down", "ip link set spare0 up");
 }
 
 CASE(low_memlock)
@@ -125,16 +125,16 @@ CASE(a_window_must_fit_a_region)
 
 CASE(only_the_second_rail_is_wrong)
 {
-	add_spare_device("spare");
+	add_spare_device("rxe_spare");
 	setenv("PSM3_MULTIRAIL", "1", true);
-	CHECK_HAS(check_is_quiet(NULL, "").out, "can also start on spare");
+	CHECK_HAS(check_is_quiet(NULL, "").out, "can also start on rxe_spare");
 	memlock = 64 * MIB;
 	check_fails(as_limited_user, "", "memlock", "42 for its windows", "ulimit -l");
 
 	run("ip address flush dev spare0 scope global");
-	check_warns(NULL, "", "rail", "spare has only a link-local", "give spare0 one");
+	check_warns(NULL, "", "rail", "rxe_spare has only a link-local", "give spare0 one");
 	run("ip link set spare0 down");
-	check_warns(NULL, "", "rail", "spare/1 is down", "ip link set spare0 up");
+	check_warns(NULL, "", "rail", "rxe_spare/1 is down", "ip link set spare0 up");
 	setenv("PSM3_MULTIRAIL_MAP", "rxe0-0,1:1", true);
 	check_fails(NULL, "", "rail", "PSM3_MULTIRAIL_MAP=rxe0-0,1:1 needs it", "spare0 up");
 	setenv("PSM3_MULTIRAIL_MAP", "rxe0;absent0", true);
@@ -144,7 +144,7 @@ CASE(only_the_second_rail_is_wrong)
 	unsetenv("PSM3_MULTIRAIL");
 	CHECK_HAS(check_is_quiet(NULL, "").out, "is down, so PSM3 leaves it out");
 	setenv("PSM3_NIC", "spa*", true);
-	check_fails(NULL, "", "port", "spare/1 is down", "ip link set spare0 up");
+	check_fails(NULL, "", "port", "rxe_spare/1 is down", "ip link set spare0 up");
 	setenv("PSM3_NIC", "eth0", true);
 	check_fails(NULL, "", "rail", "PSM3_NIC=eth0 matches no RDMA device", "its interface");
 }
@@ -154,7 +154,7 @@ CASE(only_the_second_rail_is_wrong)
 /* Linux 6.12 leaves a removed group's limit on the device's list, and trips over it later. */
 static void remove_group(void)
 {
-	write_file(GROUP "/rdma.max", "spare hca_object=max");
+	write_file(GROUP "/rdma.max", "rxe_spare hca_object=max");
 	run("rmdir " GROUP);
 }
 
@@ -165,14 +165,15 @@ static void in_group(void)
 
 CASE(no_job_can_start_on_the_second_rail)
 {
-	add_spare_device("spare");
+	add_spare_device("rxe_spare");
 	write_file("/sys/fs/cgroup/cgroup.subtree_control", "+rdma");
 	run("mkdir " GROUP);
 	atexit(remove_group);
 	/* Enough for libibverbs to find the port. */
-	write_file(GROUP "/rdma.max", "spare hca_object=0");
+	write_file(GROUP "/rdma.max", "rxe_spare hca_object=0");
 	write_psm3(WITH_RV, true);
-	CHECK_HAS(said(rvctl(1, in_group, DOCTOR), "rail", "failed"), "no job can start on spare");
+	CHECK_HAS(said(rvctl(1, in_group, DOCTOR), "rail", "failed"),
+		  "no job can start on rxe_spare");
 }
 
 #define USERFAULTFD "/proc/sys/vm/unprivileged_userfaultfd"

@@ -440,7 +440,7 @@ static void open_with_hostile_names(struct end *end)
 /* finish() fails on any output that is not plain text. */
 CASE(names_stay_text)
 {
-	const char *label = "\"a\\\"\\\\x0a\\\\x1b[2J\\\\x5c\\\\xff\\\\xc3}\"";
+	const char *label = "\"rxe\\\"\\\\x0a\\\\x1b[2J\\\\x5c\\\\xff\\\\xc3}\"";
 	struct shown shown;
 	char *output;
 

@@ -15,8 +15,8 @@
 #define SPARE_ADDRESS	"192.168.77.1"
 
 /* A name that tries to end a string, a line and a terminal's calm, and how it must show. */
-#define HOSTILE_NAME	"a\"\n\033[2J\\\xff\xc3}"
-#define HOSTILE_SHOWN	"a\"\\x0a\\x1b[2J\\x5c\\xff\\xc3}"
+#define HOSTILE_NAME	"rxe\"\n\033[2J\\\xff\xc3}"
+#define HOSTILE_SHOWN	"rxe\"\\x0a\\x1b[2J\\x5c\\xff\\xc3}"
 
 struct command {
 	pid_t pid;
@@ -41,7 +41,10 @@ char *read_file(const char *path);
 bool kernel_leases_mrs(void);
 void become(uid_t uid);
 void as_user(void);
-/* A device on a dummy interface, both of which go when the case ends. */
+/*
+ * A device on a dummy interface, both of which go when the case ends.  libibverbs
+ * finds one of the test adapter only if @name begins with "rxe".
+ */
 void add_spare_device(const char *name);
 
 #define EVENTUALLY(condition) for (int naps = 0; !(condition); naps++) nap(naps, #condition)

@@ -143,12 +143,12 @@ TEST_F(fresh, a_renamed_device_keeps_its_jobs)
 	struct end by_new_name;
 
 	ASSERT_EQ(0, ends_connect(&server, &client));
-	ASSERT_EQ(0, rdma_rename(adapter->name, "testrv_renamed"));
+	ASSERT_EQ(0, rdma_rename(adapter->name, "rxe_renamed"));
 	EXPECT_EQ(-ENODEV, rank_start(&by_old_name));
-	snprintf(client.rank.params.dev_name, RV_MAX_DEV_NAME_LEN, "testrv_renamed");
+	snprintf(client.rank.params.dev_name, RV_MAX_DEV_NAME_LEN, "rxe_renamed");
 	ASSERT_EQ(0, end_join(&by_new_name, &client));
 	EXPECT_EQ(0, ends_exchange(&by_new_name, &server));
-	EXPECT_EQ(0, rdma_rename("testrv_renamed", adapter->name));
+	EXPECT_EQ(0, rdma_rename("rxe_renamed", adapter->name));
 }
 
 TEST_HARNESS_MAIN

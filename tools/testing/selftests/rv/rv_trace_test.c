@@ -167,8 +167,8 @@ static void provoke_every_event(struct __test_metadata *_metadata)
 	ASSERT_EQ(-EBUSY, rank_attach(&stranger.rank));
 	ASSERT_TRUE(wait_for(conn_stats(&stranger.conn, 0).rej_recv &&
 			     conn_stats(&server.conn, 0).recv_hb_cqe));
-	ASSERT_EQ(0, rdma_rename(adapter->name, "testrv_renamed"));
-	ASSERT_EQ(0, rdma_del("testrv_renamed"));
+	ASSERT_EQ(0, rdma_rename(adapter->name, "rxe_renamed"));
+	ASSERT_EQ(0, rdma_del("rxe_renamed"));
 }
 
 static void expect_no_pointer_field(struct __test_metadata *_metadata, const char *event_dir)

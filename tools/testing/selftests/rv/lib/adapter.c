@@ -21,7 +21,8 @@ static const char *host_ip(int id, int host)
 
 int adapter_create(struct adapter *adapter, int id)
 {
-	snprintf(adapter->name, sizeof(adapter->name), "testrv%d", id);
+	/* libibverbs knows the test adapter only by this prefix. */
+	snprintf(adapter->name, sizeof(adapter->name), "rxe_test%d", id);
 	/* A test that was killed may have left one behind. */
 	adapter_destroy(adapter);
 
