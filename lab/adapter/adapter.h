@@ -49,6 +49,10 @@ struct adapter_reset {
  * @round_queues: turns the requested depths into those that the QP gets
  * @reset: NULL if the device has no reset that clients see
  * @lacks_srq: it has no shared receive queues
+ * @lacks_fast_reg: it has no fast registration
+ * @lacks_kernel_verbs: it serves only user space
+ * @always_serves_reads: a QP allows remote reads, whatever its access flags say
+ * @user_flag_shift: by how many bytes a vendor's build has moved rvt_pd's flag
  * @needs_udata: ib_reg_user_mr() would oops
  * @software_keys: as in rdmavt, rkey 0 opens a kernel PD's memory, an lkey keeps
  *	its mapped address, only deregistration waits for a copy in progress, and
@@ -74,6 +78,10 @@ struct adapter_personality {
 	void (*round_queues)(struct ib_qp_cap *cap);
 	const struct adapter_reset *reset;
 	bool lacks_srq;
+	bool lacks_fast_reg;
+	bool lacks_kernel_verbs;
+	bool always_serves_reads;
+	u8 user_flag_shift;
 	bool needs_udata;
 	bool software_keys;
 	bool finite_rnr;
@@ -149,6 +157,9 @@ unsigned int adapter_collect_faults(void);
 /* adapter_mr.c */
 extern const struct ib_device_ops adapter_mr_ops;
 void adapter_mr_reset_hardware(void);
+
+/* adapter_pd.c */
+void adapter_use_rdmavt_pds(struct ib_device *ibdev);
 
 /* adapter_queues.c */
 extern const struct ib_device_ops adapter_queue_ops;

@@ -28,6 +28,8 @@ static void set_attributes(struct rxe_dev *rxe)
 	attr->page_size_cap = p->block_sizes;
 	if (p->lacks_srq)
 		attr->max_srq = 0;
+	if (p->lacks_fast_reg)
+		attr->device_cap_flags &= ~IB_DEVICE_MEM_MGT_EXTENSIONS;
 	rxe->mr_pool.max_elem = attr->max_mr;
 
 	/* rv needs none of these, and the adapter's MRs do not serve them. */
@@ -47,6 +49,8 @@ void adapter_init_device(struct rxe_dev *rxe, const struct ib_device_ops *rxe_op
 	set_attributes(rxe);
 
 	/* The first table that has a verb wins. */
+	if (rxe->personality->software_keys)
+		adapter_use_rdmavt_pds(ibdev);
 	ib_set_device_ops(ibdev, &adapter_mr_ops);
 	ib_set_device_ops(ibdev, &adapter_queue_ops);
 	ib_set_device_ops(ibdev, rxe_ops);
@@ -54,6 +58,8 @@ void adapter_init_device(struct rxe_dev *rxe, const struct ib_device_ops *rxe_op
 	ibdev->ops.rereg_user_mr = NULL;
 	if (rxe->personality->lacks_srq)
 		ibdev->ops.create_srq = NULL;
+	if (rxe->personality->lacks_kernel_verbs)
+		ibdev->ops.get_dma_mr = NULL;
 	if (!rxe->personality->waits_for_users)
 		ibdev->ops.disassociate_ucontext = adapter_disassociate;
 	ibdev->ops.uverbs_no_driver_id_binding = true;

@@ -13,7 +13,7 @@ int adapter_mr_copy(struct rxe_mr *rxe, u64 iova, void *buffer, unsigned int len
 u64 adapter_mr_local_address(struct rxe_mr *rxe, u64 address);
 int adapter_mr_validate(struct rxe_mr *rxe);
 void adapter_mr_invalidated(struct rxe_mr *rxe);
-void adapter_mr_saw_rkey_0(struct rxe_pd *pd);
+u32 adapter_key_0(struct rxe_pd *rxe, enum rxe_mr_lookup_type type);
 
 void adapter_cq_signal(struct rxe_cq *rxe, const struct rxe_cqe *cqe);
 void adapter_qp_failed(struct rxe_qp *rxe);

@@ -87,6 +87,12 @@ static int mr_add_block(struct ib_mr *ibmr, u64 dma)
 
 static int mr_open(struct adapter_mr *mr)
 {
+	struct ib_pd *pd = mr->rxe.ibmr.pd;
+
+	/* No kernel client in a guest allows reads on its QPs. */
+	if (personality_of(pd->device)->always_serves_reads && rdma_is_kernel_res(&pd->res) &&
+	    mr->rxe.access & IB_ACCESS_REMOTE_READ)
+		return adapter_fault("peers could read this region, whatever their QP allows");
 	mr->rxe.access &= ~UNSERVED_ACCESS;
 	mr->window.shift = ilog2(mr->rxe.ibmr.page_size);
 	mr->window.iova = mr->rxe.ibmr.iova;
@@ -272,13 +278,6 @@ u64 adapter_mr_local_address(struct rxe_mr *rxe, u64 address)
 	if (ibmr->type != IB_MR_TYPE_MEM_REG || !personality_of(ibmr->device)->software_keys)
 		return address;
 	return address - to_mr(ibmr)->mapped_iova + ibmr->iova;
-}
-
-/* The request is refused afterwards, so that the guest lives to tell of it. */
-void adapter_mr_saw_rkey_0(struct rxe_pd *pd)
-{
-	if (personality_of(pd->ibpd.device)->software_keys && rdma_is_kernel_res(&pd->ibpd.res))
-		adapter_fault("a peer reaches the kernel's memory with rkey 0");
 }
 
 const struct ib_device_ops adapter_mr_ops = {

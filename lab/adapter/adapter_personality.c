@@ -44,6 +44,12 @@ static const struct adapter_reset bnxt_re_reset = {
 	.event = IB_EVENT_QP_FATAL,
 };
 
+/* It is there to be refused or accepted by a client, and no suite runs on it. */
+#define SKETCH(its_name, id, ...) {						\
+	.name = (its_name), .driver_id = (id), .max_qp_wr = SZ_16K, .max_sge = 16,	\
+	.max_mr = SZ_64K, .max_page_list = 512, .block_sizes = SZ_4K, __VA_ARGS__	\
+}
+
 const struct adapter_personality adapter_personalities[] = {
 	{
 		/* It follows the verbs specification, and no client knows it by name. */
@@ -73,6 +79,7 @@ const struct adapter_personality adapter_personalities[] = {
 		.round_queues = irdma_round_queues,
 		.reset = &irdma_reset,
 		.lacks_srq = true,
+		.always_serves_reads = true,
 		.needs_udata = true,
 		.finite_rnr = true,
 		.responder_events = true,
@@ -99,6 +106,7 @@ const struct adapter_personality adapter_personalities[] = {
 		.max_page_list = 512,
 		.block_sizes = GENMASK(30, 12),
 		.reset = &bnxt_re_reset,
+		.always_serves_reads = true,
 		.drops_unpolled = true,
 		.responder_events = true,
 		.requester_events = true,
@@ -115,6 +123,11 @@ const struct adapter_personality adapter_personalities[] = {
 		.software_keys = true,
 		.waits_for_users = true,
 	},
+	SKETCH("qib", RDMA_DRIVER_QIB, .software_keys = true, .lacks_fast_reg = true),
+	SKETCH("hfi1-larger-pd", RDMA_DRIVER_HFI1, .software_keys = true, .user_flag_shift = 8),
+	SKETCH("hfi1-moved-flag", RDMA_DRIVER_HFI1, .software_keys = true, .user_flag_shift = 1),
+	SKETCH("unknown-rdmavt", RDMA_DRIVER_UNKNOWN, .software_keys = true),
+	SKETCH("user-verbs-only", RDMA_DRIVER_RXE, .lacks_kernel_verbs = true),
 	{ }
 };
 
