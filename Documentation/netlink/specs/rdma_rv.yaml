@@ -67,6 +67,25 @@ definitions:
       -
         name: closing
         doc: It has closed or died, but writes in flight keep pages pinned.
+  -
+    name: dev-refusal
+    type: enum
+    name-prefix: rv-nl-dev-refusal-
+    enum-name: rv-nl-dev-refusal
+    doc: Why no job can use a device.
+    entries:
+      -
+        name: none
+        doc: Jobs can.  This is never sent.
+      -
+        name: no-kernel-verbs
+        doc: Its driver serves only user space.
+      -
+        name: no-fast-reg
+        doc: It has no fast registration, and rv knows no other way there.
+      -
+        name: unsafe-pd
+        doc: With rkey 0, peers would reach the kernel's memory.
 
 attribute-sets:
   -
@@ -240,6 +259,10 @@ attribute-sets:
         name: held-events
         type: u32
         doc: Arrivals that hold up the QP for all ranks.
+      -
+        name: dev-refusal
+        type: u32
+        enum: dev-refusal
   -
     name: qp
     subset-of: rv
@@ -275,7 +298,7 @@ operations:
   list:
     -
       name: dev-get
-      doc: Dump the devices.
+      doc: Dump the devices that jobs can use.
       attribute-set: rv
       dump:
         reply:
@@ -364,3 +387,13 @@ operations:
           attributes:
             - job-id
             - peer-id
+    -
+      name: refused-dev-get
+      doc: Dump the devices that jobs cannot use.
+      attribute-set: rv
+      dump:
+        reply:
+          attributes:
+            - dev-index
+            - dev-name
+            - dev-refusal

@@ -14,12 +14,13 @@
 
 /**
  * enum rv_nl_cmd - the commands
- * @RV_NL_CMD_DEV_GET: dump the devices
+ * @RV_NL_CMD_DEV_GET: dump the devices that jobs can use
  * @RV_NL_CMD_JOB_GET: dump the jobs
  * @RV_NL_CMD_RANK_GET: dump the ranks, including those that are closing
  * @RV_NL_CMD_PEER_GET: dump the peers, each with its QPs
  * @RV_NL_CMD_PEER_RECONNECT: break and repair the QPs of the peer named by
  *	%RV_NL_A_JOB_ID and %RV_NL_A_PEER_ID; needs CAP_NET_ADMIN
+ * @RV_NL_CMD_REFUSED_DEV_GET: dump the other devices, each with its reason
  *
  * %RV_NL_A_JOB_ID in the request limits a dump of jobs, ranks or peers to one job.
  */
@@ -29,6 +30,22 @@ enum rv_nl_cmd {
 	RV_NL_CMD_RANK_GET,
 	RV_NL_CMD_PEER_GET,
 	RV_NL_CMD_PEER_RECONNECT,
+	RV_NL_CMD_REFUSED_DEV_GET,
+};
+
+/**
+ * enum rv_nl_dev_refusal - why no job can use a device
+ * @RV_NL_DEV_REFUSAL_NONE: jobs can; this is never sent
+ * @RV_NL_DEV_REFUSAL_NO_KERNEL_VERBS: its driver serves only user space
+ * @RV_NL_DEV_REFUSAL_NO_FAST_REG: it has no fast registration, and its driver
+ *	is not known to register user memory for the kernel
+ * @RV_NL_DEV_REFUSAL_UNSAFE_PD: rkey 0 would open the kernel's memory to peers
+ */
+enum rv_nl_dev_refusal {
+	RV_NL_DEV_REFUSAL_NONE,
+	RV_NL_DEV_REFUSAL_NO_KERNEL_VERBS,
+	RV_NL_DEV_REFUSAL_NO_FAST_REG,
+	RV_NL_DEV_REFUSAL_UNSAFE_PD,
 };
 
 /**
@@ -123,6 +140,7 @@ enum rv_nl_rank_state {
  * @RV_NL_A_PAUSED_RANKS: u32, remote ranks that are too far behind to be
  *	written to [QP]
  * @RV_NL_A_HELD_EVENTS: u32, arrivals that hold up the QP for all ranks [QP]
+ * @RV_NL_A_DEV_REFUSAL: u32, &enum rv_nl_dev_refusal [refused device]
  *
  * A rank's traffic is counted as its events enter the ring.
  */
@@ -178,6 +196,8 @@ enum rv_nl_attr {
 	RV_NL_A_WAITING_EVENTS,
 	RV_NL_A_PAUSED_RANKS,
 	RV_NL_A_HELD_EVENTS,
+
+	RV_NL_A_DEV_REFUSAL,
 };
 
 #endif /* _UAPI_RDMA_RV_NETLINK_H */

@@ -81,8 +81,8 @@ static int fail_attach(const struct rv_endpoint *endpoint, int error)
 
 	switch (error) {
 	case ENODEV:
-		return fail(error, "%s is gone or in another network namespace; see rdma link",
-			    port->device);
+		return fail(error, "%s is gone, refused by rv or in another network namespace; %s",
+			    port->device, "see rdma link and rvctl doctor");
 	case ENOENT:
 		return fail(EADDRNOTAVAIL, "%s no longer has %s at GID index %u; call %s again",
 			    port->device, port->address, port->gid_index, "rv_find_port()");

@@ -104,6 +104,15 @@ void netlink_dump(enum rv_nl_cmd command, uint32_t job, mnl_cb_t take, void *dat
 		die(EXIT_FAULT, "cannot read the driver's view: %m");
 }
 
+/* A driver that lacks the family or the command has nothing to show. */
+void netlink_dump_if_offered(enum rv_nl_cmd command, mnl_cb_t take, void *data)
+{
+	int error = netlink_absent() ? 0 : exchange(begin(family, command, NLM_F_DUMP), take, data);
+
+	if (error && error != EOPNOTSUPP)
+		die(EXIT_FAULT, "cannot read the driver's view: %m");
+}
+
 /* Returns 0 or an errno. */
 int netlink_reconnect(uint32_t job, uint32_t peer)
 {

@@ -89,6 +89,8 @@ struct nlmsghdr;
 const char *netlink_absent(void);
 void netlink_dump(enum rv_nl_cmd command, uint32_t job,
 		  int (*take)(const struct nlmsghdr *message, void *data), void *data);
+void netlink_dump_if_offered(enum rv_nl_cmd command,
+			     int (*take)(const struct nlmsghdr *message, void *data), void *data);
 int netlink_reconnect(uint32_t job, uint32_t peer);
 
 #endif /* RVCTL_VIEW_H */

@@ -144,7 +144,7 @@ CASE(bad_requests_are_refused)
 	open_channel();
 	CHECK_EQ(reconnect(shown.id, UINT32_MAX), -ENOENT);
 	CHECK_EQ(reconnect(UINT32_MAX, number(shown.peer, "peer")), -ENOENT);
-	CHECK_EQ(ask(request(RV_NL_CMD_PEER_RECONNECT + 1, NLM_F_ACK), NULL), -EOPNOTSUPP);
+	CHECK_EQ(ask(request(RV_NL_CMD_REFUSED_DEV_GET + 1, NLM_F_ACK), NULL), -EOPNOTSUPP);
 	CHECK_EQ(ask(request(RV_NL_CMD_JOB_GET, NLM_F_ACK), NULL), -EOPNOTSUPP);
 
 	message = request(RV_NL_CMD_PEER_RECONNECT, NLM_F_ACK);

@@ -4,7 +4,7 @@ obj-$(CONFIG_INFINIBAND_RV) += rv.o
 # From the bottom up: a file calls only those that are listed before it.
 rv-y := base_module.o base_trace.o
 rv-$(CONFIG_INFINIBAND_RV_FAULT_INJECTION) += base_fault.o
-rv-y += base_provider.o base_device.o base_account.o base_budget.o base_gid.o base_job.o
+rv-y += base_provider.o base_pd.o base_device.o base_account.o base_budget.o base_gid.o base_job.o
 
 rv-y += mem_mr_provider.o mem_regqp.o mem_mr_fast.o
 rv-$(CONFIG_INFINIBAND_RV_USER_MR) += mem_mr_uverbs.o

@@ -9,13 +9,20 @@
 static DEFINE_MUTEX(rv_devices_mutex);
 static LIST_HEAD(rv_devices);
 
+static const char *const rv_device_refusals[] = {
+	[RV_NL_DEV_REFUSAL_NO_KERNEL_VERBS] = "its driver offers no verbs to the kernel",
+	[RV_NL_DEV_REFUSAL_NO_FAST_REG] = "it has no fast registration",
+	[RV_NL_DEV_REFUSAL_UNSAFE_PD] = "peers could write to the kernel's memory with rkey 0",
+};
+
 /**
- * rv_device_add() - offer a device to ranks
+ * rv_device_add() - offer a device to ranks, or record why not
  * @ibdev: the device
+ * @refusal: the reason, or %RV_NL_DEV_REFUSAL_NONE
  *
  * Return: rv's view of it, or NULL for lack of memory.
  */
-struct rv_device *rv_device_add(struct ib_device *ibdev)
+struct rv_device *rv_device_add(struct ib_device *ibdev, enum rv_nl_dev_refusal refusal)
 {
 	struct rv_device *device;
 
@@ -24,6 +31,7 @@ struct rv_device *rv_device_add(struct ib_device *ibdev)
 		return NULL;
 	device->ibdev = ibdev;
 	device->provider = rv_provider_of(ibdev);
+	device->refusal = refusal;
 	refcount_set(&device->refs, 1);
 	init_completion(&device->unused);
 	init_waitqueue_head(&device->lanes_closed);
@@ -31,7 +39,10 @@ struct rv_device *rv_device_add(struct ib_device *ibdev)
 	mutex_lock(&rv_devices_mutex);
 	list_add_tail(&device->node, &rv_devices);
 	mutex_unlock(&rv_devices_mutex);
-	trace_rv_dev_add(ibdev);
+	if (refusal)
+		pr_info("rv: %s: refused, because %s\n", ibdev->name, rv_device_refusals[refusal]);
+	else
+		trace_rv_dev_add(ibdev);
 	return device;
 }
 
@@ -45,7 +56,8 @@ struct rv_device *rv_device_add(struct ib_device *ibdev)
  */
 void rv_device_begin_removal(struct rv_device *device)
 {
-	trace_rv_dev_remove(device->ibdev);
+	if (!device->refusal)
+		trace_rv_dev_remove(device->ibdev);
 
 	guard(mutex)(&rv_devices_mutex);
 	list_del(&device->node);
@@ -63,7 +75,7 @@ void rv_device_finish_removal(struct rv_device *device)
 	kfree(device);
 }
 
-/* Finds a device that the calling process may see, and takes a reference. */
+/* Finds a device that the calling process may see, even a refused one, and takes a reference. */
 struct rv_device *rv_device_get_by_name(const char *name)
 {
 	struct rv_device *device;
@@ -91,23 +103,22 @@ void rv_device_put(struct rv_device *device)
 }
 
 /* The device with the lowest index from @first on.  The list is short and unsorted. */
-static struct ib_device *rv_device_next(unsigned long first, const struct net *net)
+static struct rv_device *rv_device_next(unsigned long first, const struct net *net)
 {
-	struct ib_device *next = NULL;
-	struct rv_device *device;
+	struct rv_device *device, *next = NULL;
 
 	list_for_each_entry(device, &rv_devices, node) {
 		struct ib_device *ibdev = device->ibdev;
 
-		if (ibdev->index >= first && (!next || ibdev->index < next->index) &&
+		if (ibdev->index >= first && (!next || ibdev->index < next->ibdev->index) &&
 		    rdma_dev_access_netns(ibdev, net))
-			next = ibdev;
+			next = device;
 	}
 	return next;
 }
 
 /**
- * rv_device_walk() - visit devices in the order of their indexes
+ * rv_device_walk() - visit devices, refused or not, in the order of their indexes
  * @net: only the devices that this namespace may use are visited
  * @index: the first index to consider; updated, so that a later walk can resume
  * @visit: called with the list locked; a result other than 0 ends the walk
@@ -116,17 +127,17 @@ static struct ib_device *rv_device_next(unsigned long first, const struct net *n
  * Return: the last result of @visit, or 0.
  */
 int rv_device_walk(const struct net *net, unsigned long *index,
-		   int (*visit)(const struct ib_device *ibdev, void *context), void *context)
+		   int (*visit)(const struct rv_device *device, void *context), void *context)
 {
-	struct ib_device *ibdev;
+	struct rv_device *device;
 	int ret;
 
 	guard(mutex)(&rv_devices_mutex);
-	while ((ibdev = rv_device_next(*index, net))) {
-		ret = visit(ibdev, context);
+	while ((device = rv_device_next(*index, net))) {
+		ret = visit(device, context);
 		if (ret)
 			return ret;
-		*index = ibdev->index + 1;
+		*index = device->ibdev->index + 1;
 	}
 	return 0;
 }

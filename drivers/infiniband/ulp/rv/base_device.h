@@ -1,11 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-3-Clause */
-/* The RDMA devices that rv can use. */
+/* The RDMA devices that rv uses, and those that it refuses. */
 #ifndef _RV_BASE_DEVICE_H
 #define _RV_BASE_DEVICE_H
 
 #include <linux/completion.h>
 #include <linux/refcount.h>
 #include <linux/wait.h>
+#include <rdma/rv_netlink.h>
 
 #include "base_provider.h"
 
@@ -13,6 +14,7 @@
  * struct rv_device - rv's view of an RDMA device
  * @ibdev: the device, which stays usable for as long as a reference is held
  * @provider: what is special about its driver
+ * @refusal: why no job may use it, if that is so
  * @removing: its removal has begun, and nothing new may start on it
  * @refs: one until the removal, and one for each job or attempt to join one
  * @unused: completes when the last reference is dropped
@@ -23,6 +25,7 @@
 struct rv_device {
 	struct ib_device *ibdev;
 	const struct rv_provider *provider;
+	enum rv_nl_dev_refusal refusal;
 	bool removing;
 	refcount_t refs;
 	struct completion unused;
@@ -31,7 +34,7 @@ struct rv_device {
 	struct list_head node;
 };
 
-struct rv_device *rv_device_add(struct ib_device *ibdev);
+struct rv_device *rv_device_add(struct ib_device *ibdev, enum rv_nl_dev_refusal refusal);
 void rv_device_begin_removal(struct rv_device *device);
 void rv_device_finish_removal(struct rv_device *device);
 
@@ -39,7 +42,7 @@ struct rv_device *rv_device_get_by_name(const char *name);
 void rv_device_get(struct rv_device *device);
 void rv_device_put(struct rv_device *device);
 int rv_device_walk(const struct net *net, unsigned long *index,
-		   int (*visit)(const struct ib_device *ibdev, void *context), void *context);
+		   int (*visit)(const struct rv_device *device, void *context), void *context);
 
 void rv_device_lanes_opened(struct rv_device *device, unsigned int count);
 void rv_device_lane_closed(struct rv_device *device);

@@ -4,8 +4,8 @@
 #include <linux/cred.h>
 #include <linux/slab.h>
 
-#include "base_fault.h"
 #include "base_job.h"
+#include "base_pd.h"
 #include "base_trace.h"
 
 /* Every job is in both of these until it is freed.  The list is quicker to search. */
@@ -58,10 +58,12 @@ static int rv_job_alloc_pd(struct rv_job *job)
 	ret = rv_cgroup_charge(&job->cgroup, ibdev, RDMACG_RESOURCE_HCA_HANDLE);
 	if (ret)
 		return ret;
-	job->pd = rv_try_ptr(ib_alloc_pd(ibdev, 0));
+	job->pd = rv_pd_alloc(ibdev);
 	if (!IS_ERR(job->pd))
 		return 0;
 	rv_cgroup_uncharge(job->cgroup, ibdev, RDMACG_RESOURCE_HCA_HANDLE);
+	if (PTR_ERR(job->pd) == -EOPNOTSUPP)
+		return rv_refuse(-ENODEV, DEVICE_REFUSED);
 	return rv_refuse(-ENOMEM, NO_PD);
 }
 
@@ -222,7 +224,9 @@ struct rv_job *rv_job_join(const struct rv_job_request *request, struct rv_job_m
 	if (!device)
 		return ERR_PTR(rv_refuse(-ENODEV, NO_DEVICE));
 
-	if (request->spec.user_mode)
+	if (device->refusal)
+		ret = rv_refuse(-ENODEV, DEVICE_REFUSED);
+	else if (request->spec.user_mode)
 		gid = (struct rv_gid) { .ibdev = device->ibdev };
 	else
 		ret = rv_gid_init(&gid, device->ibdev, request->port, request->gid_index,

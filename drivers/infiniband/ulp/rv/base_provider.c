@@ -39,12 +39,14 @@ static const struct rv_provider rv_providers[] = {
 		 * RCU grace period in each deregistration.
 		 */
 		.driver_id = RDMA_DRIVER_HFI1,
+		.key_0_opens_kernel = true,
 		.lkey_keeps_dma_address = true,
 		.invalidation_overtakes = true,
 	},
 	{
 		/* qib builds on rdmavt too. */
 		.driver_id = RDMA_DRIVER_QIB,
+		.key_0_opens_kernel = true,
 		.lkey_keeps_dma_address = true,
 		.invalidation_overtakes = true,
 	},

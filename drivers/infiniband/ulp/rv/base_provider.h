@@ -15,6 +15,7 @@
  *	if the device announces them
  * @registers_user_memory: ib_reg_user_mr() works in a kernel PD, and is cheap
  *	to undo.  Otherwise rv needs fast registration.
+ * @key_0_opens_kernel: in a kernel's PD, key 0 makes an address a kernel pointer
  * @lkey_keeps_dma_address: after a fast registration, an lkey goes with the
  *	address that ib_map_mr_sg() chose, even if the IOVA was changed since
  * @invalidation_overtakes: IB_WR_LOCAL_INV can complete while a packet is still
@@ -26,6 +27,7 @@ struct rv_provider {
 	u32 max_fast_pages;
 	bool large_fast_blocks;
 	bool registers_user_memory;
+	bool key_0_opens_kernel;
 	bool lkey_keeps_dma_address;
 	bool invalidation_overtakes;
 };

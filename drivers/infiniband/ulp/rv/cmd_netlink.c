@@ -181,12 +181,27 @@ static bool rv_nl_put_peer(struct sk_buff *skb, struct rv_peer *peer)
 	return false;
 }
 
-static int rv_nl_fill_device(const struct ib_device *ibdev, void *context)
+static int rv_nl_fill_device(const struct rv_device *device, void *context)
 {
 	struct rv_nl_walk *walk = context;
-	void *header = rv_nl_begin(walk, RV_NL_CMD_DEV_GET);
+	void *header;
 
-	return rv_nl_end(walk->skb, header, !header || rv_nl_put_device(walk->skb, ibdev));
+	if (device->refusal)
+		return 0;
+	header = rv_nl_begin(walk, RV_NL_CMD_DEV_GET);
+	return rv_nl_end(walk->skb, header, !header || rv_nl_put_device(walk->skb, device->ibdev));
+}
+
+static int rv_nl_fill_refused_device(const struct rv_device *device, void *context)
+{
+	struct rv_nl_walk *walk = context;
+	void *header;
+
+	if (!device->refusal)
+		return 0;
+	header = rv_nl_begin(walk, RV_NL_CMD_REFUSED_DEV_GET);
+	return rv_nl_end(walk->skb, header, !header || rv_nl_put_device(walk->skb, device->ibdev) ||
+			 nla_put_u32(walk->skb, RV_NL_A_DEV_REFUSAL, device->refusal));
 }
 
 static int rv_nl_fill_job(struct rv_nl_walk *walk, struct rv_job *job)
@@ -327,14 +342,24 @@ static int rv_nl_dump_peers(struct sk_buff *skb, struct netlink_callback *cb)
 	return rv_nl_walk_jobs(skb, cb, rv_nl_fill_peers);
 }
 
-static int rv_nl_dump_devices(struct sk_buff *skb, struct netlink_callback *cb)
+static int rv_nl_walk_devices(struct sk_buff *skb, struct netlink_callback *cb,
+			      int (*fill)(const struct rv_device *device, void *context))
 {
 	struct rv_nl_walk walk = { .skb = skb, .cb = cb };
 
-	if (rv_device_walk(sock_net(cb->skb->sk), &rv_nl_dump_of(cb)->item, rv_nl_fill_device,
-			   &walk))
+	if (rv_device_walk(sock_net(cb->skb->sk), &rv_nl_dump_of(cb)->item, fill, &walk))
 		return skb->len ?: -EMSGSIZE;
 	return 0;
+}
+
+static int rv_nl_dump_devices(struct sk_buff *skb, struct netlink_callback *cb)
+{
+	return rv_nl_walk_devices(skb, cb, rv_nl_fill_device);
+}
+
+static int rv_nl_dump_refused_devices(struct sk_buff *skb, struct netlink_callback *cb)
+{
+	return rv_nl_walk_devices(skb, cb, rv_nl_fill_refused_device);
 }
 
 /* Returns 1 after success, since 0 would mean that this is not the job. */
@@ -404,6 +429,10 @@ static const struct genl_ops rv_nl_ops[] = {
 		.doit = rv_nl_reconnect,
 		.policy = rv_nl_peer_policy,
 		.maxattr = ARRAY_SIZE(rv_nl_peer_policy) - 1,
+	},
+	{
+		.cmd = RV_NL_CMD_REFUSED_DEV_GET,
+		.dumpit = rv_nl_dump_refused_devices,
 	},
 };
 

@@ -4,6 +4,7 @@
 #include <linux/module.h>
 
 #include "base_fault.h"
+#include "base_pd.h"
 #include "base_trace.h"
 #include "cmd_file.h"
 #include "cmd_netlink.h"
@@ -11,13 +12,21 @@
 
 static struct ib_client rv_ib_client;
 
+static enum rv_nl_dev_refusal rv_client_examine(struct ib_device *ibdev)
+{
+	if (!ibdev->kverbs_provider)
+		return RV_NL_DEV_REFUSAL_NO_KERNEL_VERBS;
+	if (!rv_mr_device_supported(ibdev))
+		return RV_NL_DEV_REFUSAL_NO_FAST_REG;
+	if (rv_pds_are_unsafe(ibdev))
+		return RV_NL_DEV_REFUSAL_UNSAFE_PD;
+	return RV_NL_DEV_REFUSAL_NONE;
+}
+
 static int rv_client_add(struct ib_device *ibdev)
 {
-	struct rv_device *device;
+	struct rv_device *device = rv_device_add(ibdev, rv_client_examine(ibdev));
 
-	if (!rv_mr_device_supported(ibdev))
-		return -EOPNOTSUPP;
-	device = rv_device_add(ibdev);
 	if (!device)
 		return -ENOMEM;
 	ib_set_client_data(ibdev, &rv_ib_client, device);
@@ -26,7 +35,10 @@ static int rv_client_add(struct ib_device *ibdev)
 
 static void rv_client_rename(struct ib_device *ibdev, void *data)
 {
-	trace_rv_dev_rename(ibdev);
+	const struct rv_device *device = data;
+
+	if (!device->refusal)
+		trace_rv_dev_rename(ibdev);
 }
 
 static void rv_client_remove(struct ib_device *ibdev, void *data)
@@ -43,6 +55,8 @@ static struct ib_client rv_ib_client = {
 	.add = rv_client_add,
 	.rename = rv_client_rename,
 	.remove = rv_client_remove,
+	/* Only so that such a device can be shown as refused. */
+	.no_kverbs_req = true,
 };
 
 /* Only root can open it, until a rule of udev says otherwise. */

@@ -94,6 +94,8 @@ int rv_mr_register(struct rv_mr *mr, const struct rv_mr_request *request)
 		return mr->ops->reg(mr, request, access);
 	}
 
+	/* Lanes allow only writes, but some providers serve reads whatever a QP allows. */
+	access &= ~(IB_ACCESS_REMOTE_READ | IB_ACCESS_REMOTE_ATOMIC);
 	mr->ops = rv_mr_job_ops(mr->client->job);
 	ret = rv_cgroup_charge(&mr->cgroup, ibdev, RDMACG_RESOURCE_HCA_OBJECT);
 	if (ret)

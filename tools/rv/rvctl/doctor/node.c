@@ -11,6 +11,7 @@
 #include "findings.h"
 #include "node.h"
 #include "psm3.h"
+#include "refusal.h"
 #include "settings.h"
 #include "subject.h"
 
@@ -164,8 +165,11 @@ static char *list_attach_settings(void)
 static void check_attach(const struct rv_port *port, struct node *node)
 {
 	scoped_text *given = psm3_rdma_mode() == PSM3_RDMA_RV ? list_attach_settings() : NULL;
+	scoped_text *refusal = why_refused(port->device);
 
-	if (!try_job(port, false, node)) {
+	if (refusal) {
+		found_explained("attach", VERDICT_FAILED, refusal);
+	} else if (!try_job(port, false, node)) {
 		found_explained("attach", VERDICT_FAILED, rv_last_error());
 	} else if (given && !try_job(port, true, node)) {
 		found("attach", VERDICT_FAILED, "no job can start with%s", given);
@@ -216,6 +220,7 @@ static void check_rail(const char *device, const struct rails *rails, bool drive
 {
 	struct rv_port port = { .size = sizeof(port) };
 	scoped_text *why = why_unusable(device, &port);
+	scoped_text *refusal = why_refused(device);
 
 	if (why) {
 		report_unusable_rail(why, rails);
@@ -226,6 +231,8 @@ static void check_rail(const char *device, const struct rails *rails, bool drive
 	if (!driver_works) {
 		found("rail", VERDICT_SKIPPED, "%s/%u is up, but needs the driver", device,
 		      port.number);
+	} else if (refusal) {
+		found_explained("rail", VERDICT_FAILED, refusal);
 	} else if (try_job(&port, false, node)) {
 		found("rail", VERDICT_OK, "a job can also start on %s/%u, %s, with MTU %u", device,
 		      port.number, port.address, port.mtu);
