@@ -29,7 +29,8 @@ struct fault {
 	unsigned int injected;
 };
 
-static unsigned int min_minutes, min_faults, min_writes, dice, faults_injected;
+static unsigned int min_minutes, min_faults, min_writes, min_repairs, dice, faults_injected;
+static unsigned int repairs_by_rkey, repairs_by_netlink;
 static __u64 start_ms;
 static int slowest_exit_ms, slowest_removal_ms, slowest_failure_ms, slowest_bystander_ms;
 static bool verbose;
@@ -136,7 +137,7 @@ static void halt_rank(void (*set_halted)(int side, int rank, bool halted))
 	if (repair != REPAIR_AMID_WRITES && has_small_ring(rank))
 		expect_count_above(COUNT_PAUSES, pauses, "nobody is paused for the halted rank");
 	if (repair != NO_REPAIR)
-		force_repair(!side, roll(&dice, referee.ranks));
+		force_repair(!side, roll(&dice, referee.ranks), ORDER_WRONG_RKEY);
 	check_bystanders(side, rank);
 	order(!side, SAVE, 0, 0);
 	set_halted(side, rank, false);
@@ -381,6 +382,14 @@ static void print_totals(void)
 	       total(COUNT_DUPLICATED), total(COUNT_CORRUPT));
 }
 
+static void print_repairs(void)
+{
+	printf("%u repairs failed %llu writes in flight: %u by a wrong rkey, %u by netlink\n",
+	       repairs_by_rkey + repairs_by_netlink, total(COUNT_CASUALTIES), repairs_by_rkey,
+	       repairs_by_netlink);
+	print_totals();
+}
+
 static void print_summary(void)
 {
 	const struct fault *fault;
@@ -395,9 +404,18 @@ static void print_summary(void)
 	print_totals();
 }
 
-static void soak_step(struct fault *fault)
+static void print_progress(void)
 {
 	static unsigned int reported_minutes;
+
+	if (minutes() >= reported_minutes + 1) {
+		reported_minutes = minutes();
+		print_totals();
+	}
+}
+
+static void soak_step(struct fault *fault)
+{
 	__u64 start = now_ms(), injected;
 
 	referee.doing = fault->name;
@@ -413,10 +431,7 @@ static void soak_step(struct fault *fault)
 	if (verbose)
 		printf("%s for %llu ms, and a pause of %llu ms\n", referee.doing, injected - start,
 		       now_ms() - injected);
-	if (minutes() >= reported_minutes + 1) {
-		reported_minutes = minutes();
-		print_totals();
-	}
+	print_progress();
 }
 
 /* Without the wire's extension, a rank that is behind stalls its lanes by design. */
@@ -436,17 +451,10 @@ static void leave_out_halts(void)
 		fail("no fault is left");
 }
 
-static void soak(void)
+static void inject_all_kinds(void)
 {
 	struct fault *fault;
 
-	printf("seed %u, %u ranks on each host\n", referee.seed, referee.ranks);
-	dice = referee.seed;
-	start_ms = now_ms();
-	if (!param_get("extend_wire"))
-		leave_out_halts();
-	start_job();
-	expect_flow();
 	/* Even the shortest run has every kind of fault. */
 	for_each_fault(fault)
 		if (fault->weight)
@@ -454,11 +462,64 @@ static void soak(void)
 	while (minutes() < min_minutes || faults_injected < min_faults ||
 	       total(COUNT_WRITES) < min_writes)
 		soak_step(draw_fault());
+}
+
+static void stream_until(__u64 writes)
+{
+	while (total(COUNT_WRITES) < writes) {
+		expect_flow();
+		print_progress();
+	}
+}
+
+/* A repair counts only if it has failed a write that was posted with the right key. */
+static void try_repair(void)
+{
+	bool by_netlink = faults_injected++ % 2;
+	__u64 casualties = total(COUNT_CASUALTIES);
+	int side = any_side();
+
+	force_repair(side, roll(&dice, referee.ranks),
+		     by_netlink ? ORDER_RECONNECT : ORDER_WRONG_RKEY);
+	expect_flow();
+	if (total(COUNT_CASUALTIES) > casualties)
+		++*(by_netlink ? &repairs_by_netlink : &repairs_by_rkey);
+	if (faults_injected > 10 * min_repairs)
+		fail("too few repairs meet writes in flight");
+}
+
+/* Spreads the repairs evenly over the writes. */
+static void inject_repairs(void)
+{
+	unsigned int done;
+
+	referee.doing = "a repair";
+	while ((done = repairs_by_rkey + repairs_by_netlink) < min_repairs) {
+		stream_until((__u64)min_writes * done / min_repairs);
+		try_repair();
+		print_progress();
+	}
+	stream_until(min_writes);
+}
+
+static void soak(void)
+{
+	printf("seed %u, %u ranks on each host\n", referee.seed, referee.ranks);
+	dice = referee.seed;
+	start_ms = now_ms();
+	if (!param_get("extend_wire") && !min_repairs)
+		leave_out_halts();
+	start_job();
+	expect_flow();
+	if (min_repairs)
+		inject_repairs();
+	else
+		inject_all_kinds();
 	referee.doing = "the end";
 	expect_flow();
 	finish_job();
 	order(1, QUIT, 0, 0);
-	print_summary();
+	referee.print_summary();
 }
 
 static void keep_only(const char *name)
@@ -485,6 +546,7 @@ static void parse_options(int argc, char **argv)
 		{ "minutes", required_argument, NULL, 'm' },
 		{ "faults", required_argument, NULL, 'f' },
 		{ "writes", required_argument, NULL, 'w' },
+		{ "repairs", required_argument, NULL, 'p' },
 		{ "seed", required_argument, NULL, 's' },
 		{ "ranks", required_argument, NULL, 'r' },
 		{ "only", required_argument, NULL, 'o' },
@@ -501,6 +563,8 @@ static void parse_options(int argc, char **argv)
 			min_faults = parse_count("--faults", optarg);
 		else if (option == 'w')
 			min_writes = parse_count("--writes", optarg);
+		else if (option == 'p')
+			min_repairs = parse_count("--repairs", optarg);
 		else if (option == 's')
 			referee.seed = parse_count("--seed", optarg);
 		else if (option == 'r')
@@ -513,8 +577,8 @@ static void parse_options(int argc, char **argv)
 			break;
 	}
 	if (option != -1 || optind < argc)
-		errx(EXIT_FAILURE, "options: %s",
-		     "--minutes N --faults N --writes N --seed N --ranks N --only FAULT --verbose");
+		errx(EXIT_FAILURE, "options: --writes N --seed N --ranks N, and %s",
+		     "--minutes N --faults N --only FAULT --verbose or --repairs N");
 	/* A job ends with its last rank, so one must be left when another is killed. */
 	if (referee.ranks < 2 || referee.ranks > STREAM_MAX_RANKS)
 		errx(EXIT_FAILURE, "--ranks must be from 2 to %d", STREAM_MAX_RANKS);
@@ -523,8 +587,8 @@ static void parse_options(int argc, char **argv)
 int main(int argc, char **argv)
 {
 	setlinebuf(stdout);
-	referee.print_summary = print_summary;
 	parse_options(argc, argv);
+	referee.print_summary = min_repairs ? print_repairs : print_summary;
 	crew_init(&crew);
 	if (crew.partner.side)
 		return crew_serve(&crew) ? EXIT_FAILURE : EXIT_SUCCESS;

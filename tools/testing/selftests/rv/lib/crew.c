@@ -208,6 +208,9 @@ static int obey(struct crew *crew, const struct order *order)
 	case ORDER_WRONG_RKEY:
 		crew->live_boards[args[0]].ordered.wrong_rkeys++;
 		return 0;
+	case ORDER_RECONNECT:
+		crew->live_boards[args[0]].ordered.reconnects++;
+		return 0;
 	case ORDER_REMAP:
 		crew->live_boards[args[0]].ordered.remaps++;
 		return 0;

@@ -27,6 +27,7 @@ enum order_type {
 	ORDER_SAVE,		/* stream_board's save and ration, for all ranks */
 	ORDER_SIGNAL,		/* rank, signal */
 	ORDER_WRONG_RKEY,	/* rank */
+	ORDER_RECONNECT,	/* rank */
 	ORDER_REMAP,		/* rank */
 	ORDER_DISTURB,		/* percent of packets lost, ms of delay */
 	ORDER_REMOVE_ADDRESS,

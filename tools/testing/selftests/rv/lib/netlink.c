@@ -2,9 +2,11 @@
 #include <arpa/inet.h>
 #include <errno.h>
 #include <net/if.h>
+#include <linux/genetlink.h>
 #include <linux/pkt_sched.h>
 #include <linux/rtnetlink.h>
 #include <rdma/rdma_netlink.h>
+#include <rdma/rv_netlink.h>
 #include <string.h>
 #include <sys/socket.h>
 
@@ -300,4 +302,34 @@ int rdma_set_netns_shared(bool shared)
 	rdma_message(&msg, RDMA_NLDEV_CMD_SYS_SET);
 	put_attr(&msg, RDMA_NLDEV_SYS_ATTR_NETNS_MODE, &mode, sizeof(mode));
 	return exchange(&msg, NETLINK_RDMA);
+}
+
+static void generic_message(struct message *msg, int family, int command)
+{
+	struct genlmsghdr header = { .cmd = command };
+
+	message_init(msg, family, 0);
+	put_bytes(msg, &header, sizeof(header));
+}
+
+int peer_reconnect(unsigned int job_id, unsigned int peer_id)
+{
+	struct rtattr *family;
+	struct message msg;
+	int ret;
+
+	generic_message(&msg, GENL_ID_CTRL, CTRL_CMD_GETFAMILY);
+	put_string(&msg, CTRL_ATTR_FAMILY_NAME, RV_NL_FAMILY_NAME);
+	ret = exchange(&msg, NETLINK_GENERIC);
+	if (ret)
+		return ret;
+	family = find_attr(msg.payload + GENL_HDRLEN, NLMSG_PAYLOAD(&msg.header, GENL_HDRLEN),
+			   CTRL_ATTR_FAMILY_ID);
+	if (!family)
+		return -EPROTO;
+
+	generic_message(&msg, *(__u16 *)RTA_DATA(family), RV_NL_CMD_PEER_RECONNECT);
+	put_attr(&msg, RV_NL_A_JOB_ID, &job_id, sizeof(job_id));
+	put_attr(&msg, RV_NL_A_PEER_ID, &peer_id, sizeof(peer_id));
+	return exchange(&msg, NETLINK_GENERIC);
 }

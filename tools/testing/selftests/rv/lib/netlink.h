@@ -35,4 +35,7 @@ int rdma_netns_shared(void);
 /* -EBUSY while there is more than one network namespace. */
 int rdma_set_netns_shared(bool shared);
 
+/* Has rv break and repair a peer's lanes.  The peer's ID is the low half of its handle. */
+int peer_reconnect(unsigned int job_id, unsigned int peer_id);
+
 #endif /* RV_SELFTESTS_NETLINK_H */

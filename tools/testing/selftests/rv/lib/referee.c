@@ -145,12 +145,12 @@ void expect_count_above(enum stream_count count, __u64 old, const char *complain
 		fail("%s", complaint);
 }
 
-void force_repair(int side, int rank)
+void force_repair(int side, int rank, enum order_type how)
 {
 	const __u64 *repairs = &crew.boards[side][rank].counts[COUNT_REPAIRS];
 	__u64 old = *repairs;
 
-	order(side, WRONG_RKEY, rank, 0);
+	order_named("breaking a lane", side, how, rank, 0);
 	if (!comes_true(*repairs > old, patience_ms()))
 		fail("a broken lane is not repaired");
 }

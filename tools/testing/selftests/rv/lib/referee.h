@@ -54,8 +54,8 @@ void expect_flow(void);
 int expect_bystanders(int side, int rank);
 void expect_count_above(enum stream_count count, __u64 old, const char *complaint);
 
-/* Has the rank break a lane, and waits until that lane is back. */
-void force_repair(int side, int rank);
+/* Gives the rank ORDER_WRONG_RKEY or ORDER_RECONNECT, and waits until a broken lane is back. */
+void force_repair(int side, int rank, enum order_type how);
 /* Waits until each rank of the host keeps a whole window for each rank in the mask. */
 void save_windows(int side, __u32 receivers);
 

@@ -7,6 +7,7 @@
 #include <sys/mman.h>
 
 #include "dice.h"
+#include "netlink.h"
 #include "rank.h"
 #include "stream.h"
 
@@ -107,7 +108,8 @@ struct streamer {
 	int sock;
 	__u64 serial;
 	unsigned int in_flight, max_in_flight, turn;
-	struct attempt culprit;		/* a write with a wrong rkey, until its lane is back */
+	struct attempt latest;
+	struct attempt culprit;		/* a write whose lane this rank broke, until that is back */
 	struct outflow out[STREAM_MAX_RANKS];
 	struct inflow in[STREAM_MAX_RANKS];
 };
@@ -289,6 +291,7 @@ static void on_completion(struct streamer *self, const struct rv_event *event)
 	self->in_flight--;
 	if (event->wc.status != WC_SUCCESS) {
 		out->failed |= BIT64(write);
+		self->board->counts[COUNT_CASUALTIES] += !out->attempts[write].must_fail;
 		return;
 	}
 	if (out->attempts[write].must_fail)
@@ -442,6 +445,7 @@ static bool post_write(struct streamer *self, unsigned int to, unsigned int writ
 	attempt.conn_count = post.out.conn_count;
 	if (attempt.must_fail)
 		self->culprit = attempt;
+	self->latest = attempt;
 	out->attempts[write] = attempt;
 	out->unposted &= ~BIT64(write);
 	out->posted |= BIT64(write);
@@ -576,6 +580,22 @@ static void fork_helper(struct streamer *self)
 		pause();
 }
 
+/* Does what "rvctl reconnect" does, while writes of this rank are under way. */
+static bool reconnect(struct streamer *self)
+{
+	int ret;
+
+	if (!self->in_flight || self->board->state != STREAM_UP)
+		return false;
+	ret = peer_reconnect(file_number("rv-job:", "/proc/self/fdinfo/%d", self->rank.fd),
+			     self->conn.handle);
+	if (ret == -ENOTCONN || !succeeded(self, ret, "PEER_RECONNECT"))
+		return false;
+	self->culprit = self->latest;
+	self->culprit.must_fail = true;
+	return true;
+}
+
 static void watch_repair(struct streamer *self)
 {
 	struct attempt *culprit = &self->culprit;
@@ -608,6 +628,8 @@ static void advance(struct streamer *self)
 		saved |= is_saved(self, i) << i;
 	}
 	board->saved = saved;
+	if (board->done.reconnects < board->ordered.reconnects)
+		board->done.reconnects += reconnect(self);
 	watch_repair(self);
 	if (board->done.forks < board->ordered.forks) {
 		board->done.forks++;

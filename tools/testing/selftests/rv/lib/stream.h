@@ -44,7 +44,8 @@ enum stream_count {
 	COUNT_WRITES,		/* arrived and checked */
 	COUNT_RESUBMITTED,
 	COUNT_ARRIVED_ANYWAY,	/* failed at the sender, and not posted again */
-	COUNT_REPAIRS,		/* a lane came back after a wrong rkey of this rank */
+	COUNT_REPAIRS,		/* a lane came back after this rank had broken it */
+	COUNT_CASUALTIES,	/* failed at the sender, with the right rkey */
 	COUNT_PAUSES,		/* a rationed write was refused, as its receiver is behind */
 	COUNT_LOST,		/* a completion or a receive event never came */
 	COUNT_DUPLICATED,	/* one came twice */
@@ -62,6 +63,7 @@ enum stream_state {
 
 struct stream_mischief {
 	__u32 wrong_rkeys;
+	__u32 reconnects;
 	__u32 remaps;
 	__u32 forks;
 };
