@@ -83,7 +83,8 @@ def _expect_registration(site: Site) -> None:
     for guest in site.lab.guests:
         forced = guest.run("cat /sys/module/rv/parameters/force_fr").output.strip() == "Y"
         methods = [job["registration"] for job in site.jobs(guest) if job["sent_bytes"]]
-        if methods != ["fast" if forced else "provider"]:
+        fast = forced or site.lab.kernel.personality in ("irdma", "plain")
+        if methods != ["fast" if fast else "provider"]:
             raise rvlab.LabError(f"{guest.name}: the jobs that sent data register by {methods}")
 
 

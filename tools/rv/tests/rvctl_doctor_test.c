@@ -88,6 +88,12 @@ CASE(memlock_counts_psm3s_own_buffers)
 	check_warns(as_limited_user, "", "memlock", "below the cache", "ulimit -l");
 	memlock = 512 * MIB;
 	check_is_quiet(as_limited_user, "");
+}
+
+CASE(memlock_counts_psm3s_windows)
+{
+	need_large_regions();
+	memlock = 512 * MIB;
 	setenv("PSM3_RNDV_NIC_WINDOW", "4194304", true);
 	setenv("PSM3_RV_MR_CACHE_SIZE", "640", true);
 	check_fails(as_limited_user, "", "memlock", "641 for its windows", "ulimit -l");
@@ -95,6 +101,7 @@ CASE(memlock_counts_psm3s_own_buffers)
 
 CASE(windows_must_fit_the_cache)
 {
+	need_large_regions();
 	setenv("PSM3_RNDV_NIC_WINDOW", "131072:524287,4194304", true);
 	check_fails(NULL, "", "window", "cache of 640 MiB", "PSM3_RV_MR_CACHE_SIZE=640");
 	setenv("PSM3_NUM_SEND_RDMA", "32", true);
@@ -106,18 +113,14 @@ CASE(windows_must_fit_the_cache)
 	check_fails(NULL, "", "window", "PSM3_MQ_RNDV_NIC_WINDOW=", "PSM3_RV_MR_CACHE_SIZE");
 }
 
-static void stop_forcing_fast_registration(void)
-{
-	run("echo N >/sys/module/rv/parameters/force_fr");
-}
-
 CASE(a_window_must_fit_a_region)
 {
 	setenv("PSM3_RV_MR_CACHE_SIZE", "8192", true);
 	setenv("PSM3_RNDV_NIC_WINDOW", "2097152", true);
-	check_is_quiet(NULL, "");
-	atexit(stop_forcing_fast_registration);
-	run("echo Y >/sys/module/rv/parameters/force_fr");
+	if (!regions_are_small())
+		check_is_quiet(NULL, "");
+	set_parameter("force_fr", 1);
+	set_parameter("max_fr_pages", 512);
 	check_fails(NULL, "", "window", "region of 2097152", "PSM3_RNDV_NIC_WINDOW=2093056");
 	setenv("PSM3_RNDV_NIC_WINDOW", "2093056", true);
 	check_is_quiet(NULL, "");
@@ -143,7 +146,7 @@ CASE(only_the_second_rail_is_wrong)
 	/* A port without a cable troubles nobody who has not asked for it. */
 	unsetenv("PSM3_MULTIRAIL");
 	CHECK_HAS(check_is_quiet(NULL, "").out, "is down, so PSM3 leaves it out");
-	setenv("PSM3_NIC", "spa*", true);
+	setenv("PSM3_NIC", "rxe_spa*", true);
 	check_fails(NULL, "", "port", "rxe_spare/1 is down", "ip link set spare0 up");
 	setenv("PSM3_NIC", "eth0", true);
 	check_fails(NULL, "", "rail", "PSM3_NIC=eth0 matches no RDMA device", "its interface");

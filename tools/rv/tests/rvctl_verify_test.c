@@ -78,10 +78,12 @@ static void check_nodes(struct json_object *report)
 	CHECK_TEXT(string(server, "rvctl_version"), RV_VERSION);
 	CHECK_TEXT(string(server, "module_version"), RV_VERSION);
 	CHECK_TEXT(text("%s\n", string(server, "kernel")), shell("uname -r"));
-	CHECK_TEXT(string(server, "provider"), "rdma_rxe");
+	/* The test adapter keeps its driver's ID from user space. */
+	if (!getenv("RV_PERSONALITY"))
+		CHECK_TEXT(string(server, "provider"), "rdma_rxe");
 	CHECK_TEXT(string(server, "link_layer"), "RoCE v2");
 	CHECK_TEXT(string(server, "iommu"), "none");
-	CHECK_TEXT(string(server, "registration"), "provider");
+	CHECK_TEXT(string(server, "registration"), regions_are_small() ? "fast" : "provider");
 	CHECK_TEXT(string(member(server, "parameters"), "force_fr"), "N");
 	CHECK_TEXT(string(client, "memlock"), "3145728");
 	CHECK_EQ(number(server, "mtu"), 4096);
@@ -106,14 +108,18 @@ CASE(passes_as_a_user_and_leaves_other_jobs_alone)
 	CHECK_TEXT(string(report, "status"), "passed");
 	CHECK_EQ(number(report, "passed"), TRIALS);
 	check_nodes(report);
-	check_region(report, "memlock", "client", 3 * MIB);
+	if (regions_are_small())
+		check_region(report, "device", "server", 2 * MIB);
+	else
+		check_region(report, "memlock", "client", 3 * MIB);
 	CHECK(number(trial(report, "burst", "client"), "events") >
 	      190 * number(node(report, "server"), "qps_per_peer"));
 	repair = trial(report, "repair", "server");
 	CHECK(number(repair, "reconnects") >= 3 && number(repair, "failed_writes") >= 3);
 
 	page = read_file(REPORT);
-	CHECK_HAS(page, "3.0 MiB, limited on the client by the memlock limit");
+	CHECK_HAS(page, regions_are_small() ? "2.0 MiB, limited on the server" :
+			"3.0 MiB, limited on the client by the memlock limit");
 	CHECK_HAS(page, node_address(1));
 	CHECK_HAS(page, "\nVerdict: passed (16 passed, 0 failed, 0 skipped");
 
@@ -128,6 +134,7 @@ CASE(passes_with_fast_registration)
 	struct command client;
 
 	set_parameter("force_fr", 1);
+	set_parameter("max_fr_pages", 512);
 	client = call(NULL, "");
 	report = finish(serve(NULL, "-j"), 0).json;
 	finish(client, 0);
@@ -242,6 +249,7 @@ CASE(misplaced_pages_and_failed_writes_fail)
 	static const char *const checks[] = { "largest-aligned", "largest-unaligned" };
 	struct json_object *report;
 
+	need_large_regions();
 	set_parameter("force_fr", 0);
 	report = run_with("past-end", "wrap-pages", "largest-aligned,largest-unaligned");
 	for (int i = 0; i < 2; i++) {
@@ -298,7 +306,7 @@ CASE(a_peer_that_never_comes_is_reported)
 	client = finish(call(NULL, "--port 18521"), 1);
 	server = finish(server, 1);
 	CHECK_HAS(client.out, "The run stopped early: cannot reach");
-	CHECK_HAS(client.out, "rdma_rxe");
+	CHECK_HAS(client.out, getenv("RV_PERSONALITY") ? node_address(1) : "rdma_rxe");
 	CHECK_HAS(string(server.json, "error"), "no client has come within 1 s");
 	CHECK_TEXT(string(server.json, "status"), "failed");
 	CHECK_EQ(number(server.json, "skipped"), TRIALS);

@@ -102,7 +102,8 @@ CASE(show_has_the_traffic_and_the_settings)
 	CHECK_TEXT(string(shown.job, "device"), a.port.device);
 	CHECK_TEXT(string(shown.job, "service_id"), "0x1000125500000777");
 	CHECK_TEXT(string(shown.job, "registration"),
-		   *read_file("/sys/module/rv/parameters/force_fr") == 'Y' ? "fast" : "provider");
+		   regions_are_small() || *read_file("/sys/module/rv/parameters/force_fr") == 'Y' ?
+		   "fast" : "provider");
 	CHECK_EQ(number(shown.job, "uid"), USER);
 	CHECK_EQ(number(shown.job, "port"), a.port.number);
 	CHECK_EQ(number(shown.job, "gid_index"), a.port.gid_index);

@@ -135,6 +135,19 @@ bool kernel_leases_mrs(void)
 	return told ? atoi(told) : !system("grep -qw ib_uverbs_lease_mr /proc/kallsyms");
 }
 
+bool regions_are_small(void)
+{
+	const char *personality = getenv("RV_PERSONALITY") ?: "";
+
+	return !strcmp(personality, "irdma") || !strcmp(personality, "plain");
+}
+
+void need_large_regions(void)
+{
+	if (regions_are_small())
+		skip("needs regions of more than 512 pages");
+}
+
 void become(uid_t uid)
 {
 	CHECK(!setgroups(0, NULL) && !setgid(uid) && !setuid(uid));

@@ -39,6 +39,10 @@ char *read_file(const char *path);
 
 /* Whether the driver must offer RV_CAP_USER_MR.  It is not asked, as it may be wrong. */
 bool kernel_leases_mrs(void);
+/* Whether the adapter leaves rv only fast registration, of 512 pages at most. */
+bool regions_are_small(void);
+/* Skips the case on such an adapter. */
+void need_large_regions(void);
 void become(uid_t uid);
 void as_user(void);
 /*
