@@ -143,6 +143,14 @@ _DEBUG_SUITES = (
     replace(_TOOLS, patterns=("rvctl_view_test", "rvctl_netlink_test", "rvctl_*_user_mode_test")),
     replace(_SELFTESTS, patterns=_REGISTRATION, force_fr=True),
 )
+# The programs that follow the guest's personality, and the others that each one affects.
+_ADAPTER_SUBJECTS = ("adapter_keys", "adapter_lane")
+_AFFECTED = {
+    "plain": ("mr", "limits", "recovery"),
+    "mlx5": ("mr", "invalidate", "limits", "recovery", "device", "owner", "leaving"),
+    "bnxt_re": ("mr", "limits", "recovery", "device"),
+    "hfi1": ("mr", "cache", "invalidate", "post", "recovery", "device"),
+}
 COVERAGE_STAGE = "debug/suite"
 _STATIC = {
     "lint": (LAB / "lint",),
@@ -154,11 +162,11 @@ _STATIC = {
 DEFAULT = (
     *_STATIC,
     COVERAGE_STAGE,
-    *("6.12/tools", "6.12/psm3", "6.12/psm3-fr", "6.12/runner"),
-    *("6.12/selftests", "6.1/selftests", "6.12/selftests-fr", "6.1/selftests-fr"),
-    "6.12+mlx5/selftests",
-    *("6.12/pair", "6.1/pair-fr", "6.12/32bit", "6.12/tools-pair"),
-    *("6.12/adapter", "install", "client"),
+    *("6.12/tools", "debug+irdma/traits", "6.12+irdma/selftests", "6.12+irdma/psm3", "6.12/psm3"),
+    *("6.12/selftests", "6.1/selftests", "6.1/selftests-fr", "6.12/32bit", "6.12/runner"),
+    *("debug+bnxt_re/traits", "6.12+irdma/pair", "6.12/pair", "6.1/pair-fr"),
+    *("6.12+hfi1/traits", "6.12+mlx5/traits", "6.12+bnxt_re/traits", "6.12+plain/traits"),
+    *("6.12/adapter", "6.12/tools-pair", "install", "client"),
 )
 
 
@@ -166,6 +174,17 @@ def _guest_stage(name: str, suites: tuple[_Suite, ...]) -> Stage:
     kernel = name.partition("/")[0]
     targets = (target for suite in suites for target in suite.targets)
     return Stage(name, partial(_in_guests, kernel, suites), (*targets, kernel))
+
+
+def _traits(kernel: str) -> tuple[_Suite, ...]:
+    base, _, personality = kernel.partition("+")
+    # Some programs choose personalities of their own, so one stage is enough for them.
+    if personality == "irdma":
+        selftests = replace(_SELFTESTS, patterns=("rv_adapter_*_test",))
+        return selftests, replace(_TOOLS, patterns=("rvctl_adapter_*_test",))
+    # On the debug kernel, the others would take minutes to reach little that is new.
+    subjects = (*_ADAPTER_SUBJECTS, *(() if base == "debug" else _AFFECTED[personality]))
+    return (replace(_SELFTESTS, patterns=tuple(f"rv_{subject}_test" for subject in subjects)),)
 
 
 def stages() -> Iterator[Stage]:
@@ -185,6 +204,8 @@ def stages() -> Iterator[Stage]:
             options = ("--essential", f"--kernel={kernel}", f"--param=force_fr={force_fr}")
             run = partial(_on_host, (LAB / "check-psm3", *options))
             yield Stage(f"{kernel}/{name}", run, ("lab-psm3", "tools-tests", kernel))
-        if "+" not in kernel:
+        if "+" in kernel:
+            yield _guest_stage(f"{kernel}/traits", _traits(kernel))
+        else:
             runner_test = (LAB / "tests/runner_test", kernel)
             yield Stage(f"{kernel}/runner", partial(_on_host, runner_test), (kernel,))
