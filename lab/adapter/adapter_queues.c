@@ -1,10 +1,24 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-3-Clause
 /* QPs and CQs: their depths, their retries, their events, and what errors do to completions. */
+#include <linux/moduleparam.h>
+
 #include "adapter.h"
 #include "rxe_queue.h"
 
 /* rxe retries for ever when a count is 7, so this is as near to seven as it gets. */
 #define MAX_FINITE_RETRIES	6
+
+static bool silent_receives;
+module_param(silent_receives, bool, 0644);
+MODULE_PARM_DESC(silent_receives, "Successful receives raise no interrupt, as if the CPU were busy");
+
+static bool endless_rnr;
+module_param(endless_rnr, bool, 0644);
+MODULE_PARM_DESC(endless_rnr, "New connections retry RNR for ever, whatever the personality");
+
+static bool undying_qps;
+module_param(undying_qps, bool, 0644);
+MODULE_PARM_DESC(undying_qps, "QPs cannot be destroyed, as when bnxt_re's firmware has stalled");
 
 struct adapter_cq {
 	struct rxe_cq rxe;
@@ -83,7 +97,15 @@ static void cq_interrupt(struct rxe_cq *rxe)
 
 void adapter_cq_signal(struct rxe_cq *rxe, const struct rxe_cqe *cqe)
 {
-	if (rxe->is_user || !READ_ONCE(to_qp(cqe->ibwc.qp)->quiet))
+	const struct ib_wc *wc = &cqe->ibwc;
+
+	if (rxe->is_user || !has_traits(to_qp(wc->qp))) {
+		cq_interrupt(rxe);
+		return;
+	}
+	if (READ_ONCE(silent_receives) && wc->status == IB_WC_SUCCESS && wc->opcode & IB_WC_RECV)
+		return;
+	if (!READ_ONCE(to_qp(wc->qp)->quiet))
 		cq_interrupt(rxe);
 }
 
@@ -249,7 +271,7 @@ static int adapter_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *wanted, int 
 		return (to_error || to_reset) && p->reset->can_stop_qps ? 0 : ret;
 
 	attr.retry_cnt = umin(attr.retry_cnt, MAX_FINITE_RETRIES);
-	if (p->finite_rnr)
+	if (p->finite_rnr && !READ_ONCE(endless_rnr))
 		attr.rnr_retry = umin(attr.rnr_retry, MAX_FINITE_RETRIES);
 	if (p->rnr_timer)
 		attr.min_rnr_timer = p->rnr_timer;
@@ -269,9 +291,12 @@ static int adapter_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *wanted, int 
 
 static int adapter_destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
 {
-	int ret = adapter_rxe_ops->destroy_qp(ibqp, udata);
 	struct adapter_qp *qp = to_qp(ibqp);
+	int ret;
 
+	if (has_traits(qp) && READ_ONCE(undying_qps))
+		return -ETIMEDOUT;
+	ret = adapter_rxe_ops->destroy_qp(ibqp, udata);
 	if (ret || qp->rxe.is_user)
 		return ret;
 	cancel_work_sync(&qp->event_work);
