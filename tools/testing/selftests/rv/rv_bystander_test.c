@@ -132,8 +132,9 @@ TEST_F(fresh, a_backlog_is_bounded_by_the_limit_of_its_cgroup)
 {
 	__u32 posted = 0;
 
-	/* The pool for fast registration would not fit. */
-	override_param(_metadata, "force_fr", 0);
+	/* The first rank pays for the job, whose pool for fast registration would not fit. */
+	rank_init(&receiver.rank, &nodes[0]);
+	ASSERT_EQ(0, end_start(&receiver));
 	enter_group(_metadata, "+memory");
 	ASSERT_EQ(0, end_start(&server));
 	ASSERT_EQ(0, file_write("0", ROOT "/cgroup.procs"));
@@ -180,7 +181,7 @@ static void expect_a_bound_without_the_extension(struct __test_metadata *_metada
 						 struct end *plain, struct end *extended)
 {
 	override_param(_metadata, "max_backlog", BACKLOG);
-	override_param(_metadata, "extend_wire", 0);
+	drop_the_extension(_metadata);
 	plain->rank.params.cq_entries = 2 * MANY;
 	extended->rank.params.cq_entries = SMALL_RING;
 	ASSERT_EQ(0, end_start(plain) ?: end_start(extended));

@@ -40,7 +40,7 @@ struct site {
 	struct {
 		const char *name;
 		long long value;
-	} params[4];
+	} params[8];
 	int nr_params;
 	void (*undo)(void);
 };
@@ -133,16 +133,54 @@ static inline void override_param(struct __test_metadata *_metadata, const char 
 	ASSERT_EQ(0, param_set(name, value));
 }
 
-/* New peers behave like those of another implementation, so a repair waits for full rings. */
-static inline void let_rings_delay_repairs(struct __test_metadata *_metadata)
+static inline bool on_test_adapter(void)
 {
-	override_param(_metadata, "extend_wire", 0);
+	return !access("/sys/module/rdma_rxe/parameters/personality", F_OK);
 }
 
-/* And a full ring holds up its lanes at once.  That is how a test keeps writes in flight. */
+static inline bool personality_is(const char *name)
+{
+	char text[16];
+
+	return file_read(text, sizeof(text), "/sys/module/rdma_rxe/parameters/personality") > 0 &&
+	       !strcmp(text, name);
+}
+
+/* Whether rv must expect the adapter to lose events in a break.  It does so of unknown ones. */
+static inline bool adapter_may_lose_events(void)
+{
+	return personality_is("bnxt_re") || personality_is("plain");
+}
+
+static inline void retry_rnr_for_ever(struct __test_metadata *_metadata)
+{
+	if (on_test_adapter())
+		override_param(_metadata, ADAPTER_PARAM("endless_rnr"), 1);
+}
+
+/* New peers behave like those of another implementation.  Only RNR can hold those back. */
+static inline void drop_the_extension(struct __test_metadata *_metadata)
+{
+	override_param(_metadata, "extend_wire", 0);
+	retry_rnr_for_ever(_metadata);
+}
+
+static inline void require_repairs_without_the_extension(struct __test_metadata *_metadata)
+{
+	require(_metadata, !adapter_may_lose_events(), "an adapter that keeps its completions");
+}
+
+/* Then a repair waits for full rings. */
+static inline void let_rings_delay_repairs(struct __test_metadata *_metadata)
+{
+	require_repairs_without_the_extension(_metadata);
+	drop_the_extension(_metadata);
+}
+
+/* And a full ring can hold up its lanes at once.  That is how a test keeps writes in flight. */
 static inline void let_rings_stall_lanes(struct __test_metadata *_metadata)
 {
-	let_rings_delay_repairs(_metadata);
+	drop_the_extension(_metadata);
 	override_param(_metadata, "max_backlog", 0);
 }
 

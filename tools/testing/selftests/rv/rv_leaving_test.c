@@ -6,15 +6,12 @@
 
 #define LEFT_IN_FLIGHT	1200
 
-static int regions_on_device(void)
+/* The pins of all processes, dead ones too. */
+static long long pins_on_node(void)
 {
-	return rdma_count(nodes[1].dev, "mr");
-}
-
-/* Fast registration keeps a pool of MRs, which the count above would include. */
-static void count_regions_only(struct __test_metadata *_metadata)
-{
-	override_param(_metadata, "force_fr", 0);
+	file_write("1", "/proc/sys/vm/stat_refresh");
+	return file_number("nr_foll_pin_acquired", "/proc/vmstat") -
+	       file_number("nr_foll_pin_released", "/proc/vmstat");
 }
 
 /* Connects so that every further write from the client's node stands still. */
@@ -69,31 +66,32 @@ TEST_F(fresh, writes_that_wait_in_the_list_are_cancelled_without_a_repair)
 	EXPECT_EQ(1, conn_count(&client.conn, 0));
 }
 
-/* Returns how many regions the device had without the rank. */
-static int kill_a_writer(struct __test_metadata *_metadata)
+/* Returns how many pins the node had without the rank. */
+static long long kill_a_writer(struct __test_metadata *_metadata)
 {
 	struct end victim;
-	int regions, status;
+	long long pins;
+	int status;
 	pid_t pid;
 
-	count_regions_only(_metadata);
+	require_root(_metadata);
 	server.rank.params.cq_entries = SMALL_RING;
 	ASSERT_EQ(0, ends_connect(&server, &client));
-	regions = regions_on_device();
+	pins = pins_on_node();
 	pid = fork();
 	if (!pid)
 		_exit(end_join(&victim, &client) ||
 		      post_numbered(&victim, &server, 0, LEFT_IN_FLIGHT) || raise(SIGKILL));
 	ASSERT_EQ(pid, waitpid(pid, &status, 0));
 	ASSERT_EQ(SIGKILL, status);
-	return regions;
+	return pins;
 }
 
 TEST_F(fresh, a_rank_that_is_killed_while_it_writes_to_a_stopped_one_is_unpinned)
 {
-	int regions = kill_a_writer(_metadata);
+	long long pins = kill_a_writer(_metadata);
 
-	EXPECT_TRUE(wait_for(regions_on_device() == regions));
+	EXPECT_TRUE(wait_for(pins_on_node() == pins));
 	EXPECT_EQ(0, take_arrivals(&server, 0, LEFT_IN_FLIGHT));
 	EXPECT_EQ(0, ends_exchange(&client, &server));
 }
@@ -102,17 +100,17 @@ TEST_F(fresh, a_rank_that_is_killed_while_it_writes_to_a_stopped_one_is_unpinned
 TEST_F(fresh, a_killed_rank_breaks_no_lane_to_a_peer_without_the_extension)
 {
 	struct rv_event event;
-	int regions;
+	long long pins;
 
 	let_rings_stall_lanes(_metadata);
-	regions = kill_a_writer(_metadata);
+	pins = kill_a_writer(_metadata);
 	EXPECT_TRUE(wait_for(conn_stats(&client.conn, 0).outstand_send_write < STALL_WRITES));
-	EXPECT_LT(regions, regions_on_device());
+	EXPECT_LT(pins, pins_on_node());
 
 	EXPECT_TRUE(wait_for(({
 		while (rank_poll(&server.rank, &event))
 			;
-		regions_on_device() == regions;
+		pins_on_node() == pins;
 	})));
 	EXPECT_EQ(1, conn_count(&client.conn, 0));
 }
@@ -134,14 +132,15 @@ TEST_F(fresh, a_rank_ends_with_its_address_space_and_not_with_its_file)
 	struct end *victim = mmap(NULL, sizeof(*victim), PROT_READ | PROT_WRITE,
 				  MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 	const __u32 writes = 2 * STALL_WRITES;
-	int regions, status, fds[2];
+	int status, fds[2];
+	long long pins;
 	pid_t pid;
 
-	count_regions_only(_metadata);
+	require_repairs_without_the_extension(_metadata);
 	let_rings_stall_lanes(_metadata);
 	client.rank.params.cq_entries = 2 * writes;
 	ASSERT_EQ(0, ends_connect(&server, &client) ?: pipe(fds));
-	regions = regions_on_device();
+	pins = pins_on_node();
 	pid = fork();
 	if (!pid) {
 		close(fds[1]);
@@ -150,7 +149,7 @@ TEST_F(fresh, a_rank_ends_with_its_address_space_and_not_with_its_file)
 	ASSERT_EQ(pid, waitpid(pid, &status, 0));
 	ASSERT_EQ(SIGKILL, status);
 
-	EXPECT_TRUE(wait_for(regions_on_device() == regions));
+	EXPECT_TRUE(wait_for(pins_on_node() == pins));
 	expect_key_is_dead(_metadata, &client, &victim->buf);
 	ASSERT_EQ(2, conn_wait_count(&client.conn, 0, 1));
 

@@ -70,6 +70,7 @@ TEST_F(fresh, rule_1_each_write_behind_a_failure_completes_once)
 	struct rv_post_write_params write;
 	struct rv_event event;
 
+	require_repairs_without_the_extension(_metadata);
 	let_rings_stall_lanes(_metadata);
 	ASSERT_EQ(0, ends_stall(&client, &server));
 	write = numbered_write(&client, &server, bad);

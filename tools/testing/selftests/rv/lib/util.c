@@ -12,8 +12,6 @@
 
 #include "util.h"
 
-#define PARAM_PATH "/sys/module/rv/parameters/%s"
-
 __u64 now_ms(void)
 {
 	struct timespec now;
@@ -201,10 +199,15 @@ long long pinned_bytes(void)
 	return kib < 0 ? kib : kib * 1024;
 }
 
+static const char *param_directory(const char *name)
+{
+	return strchr(name, '/') ? "/sys/module" : "/sys/module/rv/parameters";
+}
+
 long long param_get(const char *name)
 {
 	char text[32];
-	int ret = file_read(text, sizeof(text), PARAM_PATH, name);
+	int ret = file_read(text, sizeof(text), "%s/%s", param_directory(name), name);
 
 	if (ret < 0)
 		return ret;
@@ -216,5 +219,5 @@ int param_set(const char *name, long long value)
 	char text[32];
 
 	snprintf(text, sizeof(text), "%lld", value);
-	return file_write(text, PARAM_PATH, name);
+	return file_write(text, "%s/%s", param_directory(name), name);
 }

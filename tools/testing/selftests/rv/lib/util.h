@@ -79,7 +79,10 @@ long long file_number(const char *key, const char *path_fmt, ...) __printf(2, 3)
 /* VmPin of the calling process. */
 long long pinned_bytes(void);
 
-/* Parameters of the module.  A boolean reads as 0 or 1. */
+/* Names a parameter of the test adapter, which stands in for rxe. */
+#define ADAPTER_PARAM(name) "rdma_rxe/parameters/" name
+
+/* Parameters of rv or of the test adapter.  A boolean reads as 0 or 1. */
 long long param_get(const char *name);
 int param_set(const char *name, long long value);
 
