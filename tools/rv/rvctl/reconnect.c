@@ -36,7 +36,8 @@ static void request(const struct peer *peer)
 	if (error == ENOENT)
 		die(EXIT_NOT_FOUND, "peer %s has just gone", peer->address);
 	if (error == EOPNOTSUPP)
-		die(EXIT_FAULT, "the job has turned repairs off, so a reconnection would end it");
+		die(EXIT_FAULT, "the job has turned repairs off, or this adapter allows none %s",
+		    "without the wire's extension, so a reconnection would end the job");
 	if (error == ENOTCONN)
 		die(EXIT_FAULT, "no QP to %s is up, so there is nothing to break", peer->address);
 	if (error)

@@ -17,9 +17,9 @@ rv-y += event_trace.o event_ring.o
 rv-y += conn_wire.o conn_path.o conn_state.o conn_timing.o
 rv-$(CONFIG_INFINIBAND_RV_KUNIT_TEST) += conn_kunit_wire.o conn_kunit_path.o conn_kunit_state.o
 rv-y += conn_trace.o conn_io_trace.o conn_flow_trace.o
-rv-y += conn_inbox.o conn_io.o conn_qp.o conn_route.o conn_cm.o
+rv-y += conn_inbox.o conn_replay.o conn_io.o conn_receive.o conn_qp.o conn_route.o conn_cm.o
 rv-y += conn_lane.o conn_peer.o conn_listen.o conn_holder.o
-rv-$(CONFIG_INFINIBAND_RV_KUNIT_TEST) += conn_kunit_drain.o
+rv-$(CONFIG_INFINIBAND_RV_KUNIT_TEST) += conn_kunit_drain.o conn_kunit_replay.o
 
 rv-y += rank_trace.o rank_post.o rank.o
 

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-3-Clause
 /* The list of devices, and what their removal has to wait for. */
+#include <linux/delay.h>
 #include <linux/nsproxy.h>
 #include <linux/slab.h>
 
@@ -157,4 +158,18 @@ void rv_device_lane_closed(struct rv_device *device)
 void rv_device_wait_for_lanes(struct rv_device *device)
 {
 	wait_event(device->lanes_closed, !atomic_read(&device->open_lanes));
+}
+
+/**
+ * rv_device_destroy_qp() - destroy a QP, however long its provider refuses
+ * @qp: the QP
+ *
+ * bnxt_re in Linux 6.12 refuses while its firmware is stalled, and relents when its
+ * recovery begins.  Until then the QP can complete work and reach memory, so the
+ * caller could free nothing.
+ */
+void rv_device_destroy_qp(struct ib_qp *qp)
+{
+	while (ib_destroy_qp(qp))
+		msleep(MSEC_PER_SEC / 4);
 }

@@ -47,6 +47,7 @@ int rv_device_walk(const struct net *net, unsigned long *index,
 void rv_device_lanes_opened(struct rv_device *device, unsigned int count);
 void rv_device_lane_closed(struct rv_device *device);
 void rv_device_wait_for_lanes(struct rv_device *device);
+void rv_device_destroy_qp(struct ib_qp *qp);
 
 static inline bool rv_device_is_removing(const struct rv_device *device)
 {

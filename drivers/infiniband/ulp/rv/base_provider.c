@@ -9,6 +9,8 @@ static const struct rv_provider rv_providers[] = {
 		/* It ignores the udata, for which ib_reg_user_mr() passes NULL. */
 		.driver_id = RDMA_DRIVER_MLX5,
 		.large_fast_blocks = true,
+		.retries_rnr_for_ever = true,
+		.keeps_completions = true,
 		.registers_user_memory = true,
 	},
 	{
@@ -18,6 +20,8 @@ static const struct rv_provider rv_providers[] = {
 		 * where tests are meant to reach the code that real adapters run.
 		 */
 		.driver_id = RDMA_DRIVER_RXE,
+		.retries_rnr_for_ever = true,
+		.keeps_completions = true,
 		/* It gets 16 bytes for each page from one kmalloc(), which warns if it cannot. */
 		.max_mr_pages = KMALLOC_MAX_SIZE / 16,
 		.registers_user_memory = true,
@@ -31,6 +35,7 @@ static const struct rv_provider rv_providers[] = {
 		 * MR is allocated for a length of one page for each entry.
 		 */
 		.max_fast_pages = 512,
+		.keeps_completions = true,
 	},
 	{
 		/*
@@ -40,6 +45,8 @@ static const struct rv_provider rv_providers[] = {
 		 */
 		.driver_id = RDMA_DRIVER_HFI1,
 		.key_0_opens_kernel = true,
+		.retries_rnr_for_ever = true,
+		.keeps_completions = true,
 		.lkey_keeps_dma_address = true,
 		.invalidation_overtakes = true,
 	},

@@ -20,6 +20,8 @@
  *	address that ib_map_mr_sg() chose, even if the IOVA was changed since
  * @invalidation_overtakes: IB_WR_LOCAL_INV can complete while a packet is still
  *	being copied into the MR's pages.  Only destroying the MR waits for that.
+ * @retries_rnr_for_ever: an RNR retry count of 7 means that, as it should
+ * @keeps_completions: those that were not yet polled survive an error of their QP
  */
 struct rv_provider {
 	enum rdma_driver_id driver_id;
@@ -30,6 +32,8 @@ struct rv_provider {
 	bool key_0_opens_kernel;
 	bool lkey_keeps_dma_address;
 	bool invalidation_overtakes;
+	bool retries_rnr_for_ever;
+	bool keeps_completions;
 };
 
 const struct rv_provider *rv_provider_of(const struct ib_device *ibdev);

@@ -375,7 +375,7 @@ static int rv_nl_reconnect_in_job(struct rv_job *job, void *context)
 	if (ret == -ENOENT)
 		GENL_SET_ERR_MSG(info, "no such peer");
 	else if (ret == -EOPNOTSUPP)
-		GENL_SET_ERR_MSG(info, "the job has turned repairs off");
+		GENL_SET_ERR_MSG(info, "repairs are off for this job or peer");
 	else if (ret == -ENOTCONN)
 		GENL_SET_ERR_MSG(info, "no QP of the peer is up");
 	return ret ?: 1;

@@ -19,7 +19,10 @@ static void rv_cm_extend(struct rv_lane *lane, struct rv_wire_extension *extensi
 		.birth = lane->peer->birth,
 		.wanted_birth = rv_peer_remote_birth(lane->peer),
 		.sent = rv_io_nr_sent(&lane->io),
+		.received = rv_inbox_nr_received(&lane->inbox),
 		.attempt = lane->cm.counters.req_sent,
+		.receives = RV_LANE_RECEIVES,
+		.flags = rv_lane_wants(lane),
 	};
 
 	rv_wire_extend(extension, &terms);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-3-Clause */
-/* The tracepoint of flow control.  "index" is that of the rank which is behind. */
+/* The tracepoint of notices.  "index" is the value, which for a pause is the index of a rank. */
 #undef TRACE_SYSTEM
 #define TRACE_SYSTEM rv_flow
 
@@ -12,6 +12,9 @@
 
 TRACE_DEFINE_ENUM(RV_NOTICE_PAUSE);
 TRACE_DEFINE_ENUM(RV_NOTICE_RESUME);
+TRACE_DEFINE_ENUM(RV_NOTICE_GRANT);
+TRACE_DEFINE_ENUM(RV_NOTICE_EVENT_PART);
+TRACE_DEFINE_ENUM(RV_NOTICE_EVENT);
 
 TRACE_EVENT(rv_notice,
 	    TP_PROTO(const struct rv_lane *lane, bool sent, u32 notice, u32 index),
@@ -31,7 +34,9 @@ TRACE_EVENT(rv_notice,
 	    TP_printk("job=%u conn=%#llx lane=%u sent=%d notice=%s index=%u", __entry->job,
 		      __entry->conn, __entry->lane, __entry->sent,
 		      __print_symbolic(__entry->notice, { RV_NOTICE_PAUSE, "PAUSE" },
-				       { RV_NOTICE_RESUME, "RESUME" }),
+				       { RV_NOTICE_RESUME, "RESUME" }, { RV_NOTICE_GRANT, "GRANT" },
+				       { RV_NOTICE_EVENT_PART, "EVENT_PART" },
+				       { RV_NOTICE_EVENT, "EVENT" }),
 		      __entry->index)
 );
 

@@ -10,7 +10,7 @@
  *
  * If the other side cannot pause, or the writes that still come exhaust the budget,
  * the lane holds the arrival and all later ones, each with its receive.  The sender
- * soon meets RNR, and the whole lane stalls, but nothing is lost.
+ * soon runs out of credits or meets RNR, and the whole lane stalls, but nothing is lost.
  */
 #include <linux/bitmap.h>
 #include <linux/delay.h>
@@ -262,20 +262,22 @@ void rv_inbox_empty(struct rv_lane *lane)
 			msleep(2 * RV_INBOX_RETRY_MS);
 }
 
-/* Returns whether the other side has to be told something, and if so takes it off the list. */
-bool rv_inbox_next_notice(struct rv_lane *lane, enum rv_wire_notice *notice, u32 *index)
+/* Takes what the other side has to be told next off the list.  That may be RV_NOTICE_NONE. */
+struct rv_notice rv_inbox_next_notice(struct rv_lane *lane)
 {
 	u32 nr_indexes = rv_job_nr_indexes(lane->peer->job);
 	struct rv_inbox *inbox = &lane->inbox;
+	struct rv_notice notice = {};
 
 	spin_lock(&inbox->lock);
-	*index = find_first_bit(inbox->untold, nr_indexes);
-	if (*index < nr_indexes) {
-		__clear_bit(*index, inbox->untold);
-		*notice = test_bit(*index, inbox->paused) ? RV_NOTICE_PAUSE : RV_NOTICE_RESUME;
+	notice.value = find_first_bit(inbox->untold, nr_indexes);
+	if (notice.value < nr_indexes) {
+		__clear_bit(notice.value, inbox->untold);
+		notice.type = test_bit(notice.value, inbox->paused) ? RV_NOTICE_PAUSE :
+								      RV_NOTICE_RESUME;
 	}
 	spin_unlock(&inbox->lock);
-	return *index < nr_indexes;
+	return notice;
 }
 
 /*
@@ -328,16 +330,20 @@ static bool rv_inbox_withdraw_one(struct rv_lane *lane, u64 sent)
  *
  * That side has said how many of its writes have succeeded.  Any that arrived
  * after those has failed there, for want of its acknowledgment, and may be posted
- * again.  So if its event is not in the ring by now, it never will be.
+ * again.  So if its event is not in the ring by now, it never will be.  If fewer
+ * have arrived, the other side is going to repeat the events that are missing.
  */
 void rv_inbox_settle(struct rv_lane *lane, const struct rv_terms *remote)
 {
 	struct rv_inbox *inbox = &lane->inbox;
 
-	if (remote->birth && remote->birth == inbox->remote_birth)
+	if (remote->birth && remote->birth == inbox->remote_birth) {
 		while (rv_inbox_withdraw_one(lane, remote->sent))
 			;
-	inbox->sequence = remote->sent;
+		inbox->sequence = min(inbox->sequence, remote->sent);
+	} else {
+		inbox->sequence = remote->sent;
+	}
 	inbox->remote_birth = remote->birth;
 	inbox->overfull = false;
 

@@ -67,7 +67,7 @@ void rv_inbox_destroy(struct rv_lane *lane);
 
 bool rv_inbox_take(struct rv_lane *lane, struct rv_arrival arrival);
 unsigned int rv_inbox_retry(struct rv_lane *lane);
-bool rv_inbox_next_notice(struct rv_lane *lane, enum rv_wire_notice *notice, u32 *index);
+struct rv_notice rv_inbox_next_notice(struct rv_lane *lane);
 
 void rv_inbox_empty(struct rv_lane *lane);
 bool rv_inbox_delays_repair(struct rv_lane *lane);
@@ -77,6 +77,12 @@ void rv_inbox_settle(struct rv_lane *lane, const struct rv_terms *remote);
 static inline bool rv_inbox_is_extended(const struct rv_inbox *inbox)
 {
 	return inbox->remote_birth;
+}
+
+/* How many writes have arrived.  It is constant from a drain until the next handshake. */
+static inline u64 rv_inbox_nr_received(const struct rv_inbox *inbox)
+{
+	return inbox->sequence;
 }
 
 static inline u32 rv_inbox_nr_held(const struct rv_inbox *inbox)

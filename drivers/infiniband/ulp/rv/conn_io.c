@@ -1,13 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-3-Clause
 /*
- * The work requests of a lane, and their completions.
+ * The work requests of a lane, and the completions of those that it sends.
  *
  * Both queues share one CQ, whose handlers run one at a time.  Any error, in
  * posting or in a completion, closes the gate and kicks the lane, which then
  * replaces the QP.  Waiting for an asynchronous event instead would not do, as
  * many devices raise none for a QP that has run out of retries.
  */
-#include <linux/bitfield.h>
 #include <linux/bitmap.h>
 #include <linux/nospec.h>
 
@@ -15,8 +14,6 @@
 #include "conn_flow_trace.h"
 #include "conn_io_trace.h"
 #include "conn_lane.h"
-
-#define RV_REPOST_BATCH 16
 
 static void rv_io_close_gate(struct rv_io *io)
 {
@@ -35,7 +32,7 @@ static void rv_io_break(struct rv_lane *lane)
 	rv_lane_kick(lane, RV_KICK_COMPLETION);
 }
 
-/* Hands queued writes to the hardware, with one doorbell, as far as it has room. */
+/* Hands queued writes to the hardware, with one doorbell, as far as both sides have room. */
 static void rv_io_push(struct rv_lane *lane)
 {
 	struct ib_send_wr *first = NULL, **next = &first;
@@ -44,7 +41,11 @@ static void rv_io_push(struct rv_lane *lane)
 
 	lockdep_assert_held(&io->lock);
 
-	while (io->live && io->nr_posted < RV_LANE_WRITES && !list_empty(&io->queued)) {
+	if (unlikely(!io->live || rv_replay_is_running(&io->replay)))
+		return;
+	while (!list_empty(&io->queued) && io->nr_posted < RV_LANE_WRITES &&
+	       !rv_credits_exhausted(&io->credits)) {
+		rv_credits_spend(&io->credits);
 		write = list_first_entry(&io->queued, struct rv_write, node);
 		list_move_tail(&write->node, &io->posted);
 		io->nr_posted++;
@@ -60,11 +61,17 @@ static void rv_io_push(struct rv_lane *lane)
 	}
 }
 
+/* What the receiver of a write learns of it. */
+static struct rv_arrival rv_write_arrival(const struct rv_write *write)
+{
+	return (struct rv_arrival) { be32_to_cpu(write->wr.wr.ex.imm_data), write->sge.length };
+}
+
 static bool rv_io_is_paused_for(const struct rv_lane *lane, const struct rv_write *write)
 {
-	u32 immed = be32_to_cpu(write->wr.wr.ex.imm_data);
+	u32 index = rv_job_index(lane->peer->job, rv_write_arrival(write).immed);
 
-	return test_bit(rv_job_index(lane->peer->job, immed), lane->io.paused);
+	return test_bit(index, lane->io.paused);
 }
 
 /*
@@ -151,6 +158,8 @@ static void rv_io_finish_write(struct rv_lane *lane, struct rv_write *write, u8 
 	if (likely(status == IB_WC_SUCCESS)) {
 		io->counters.traffic.sent++;
 		io->counters.traffic.sent_bytes += write->sge.length;
+		if (rv_replay_has_log(&io->replay))
+			rv_replay_record(&io->replay, rv_write_arrival(write));
 		/* Refill the send queue only when it is half empty, to save doorbells. */
 		if (!list_empty(&io->queued) && io->nr_posted <= RV_LANE_WRITES / 2)
 			rv_io_push(lane);
@@ -266,7 +275,6 @@ void rv_io_flush_writes(struct rv_lane *lane)
 	}
 }
 
-/* Receives have no buffer, and so are all alike. */
 static void rv_io_post_receives(struct rv_lane *lane, unsigned int count)
 {
 	struct ib_recv_wr chain[RV_REPOST_BATCH];
@@ -277,7 +285,7 @@ static void rv_io_post_receives(struct rv_lane *lane, unsigned int count)
 	for (i = 0; i < RV_REPOST_BATCH; i++)
 		chain[i] = (struct ib_recv_wr) {
 			.next = i ? &chain[i - 1] : NULL,
-			.wr_cqe = &lane->io.receive_cqe,
+			.wr_cqe = &lane->receiver.cqe,
 		};
 
 	for (; count && lane->io.live; count -= i) {
@@ -287,27 +295,45 @@ static void rv_io_post_receives(struct rv_lane *lane, unsigned int count)
 	}
 }
 
-/* Sends the inbox's next notice, if there is one.  Its completion sends the one after it. */
-static void rv_io_send_notice(struct rv_lane *lane)
+/* Picks the most urgent notice that can be sent, and pays for it. */
+static struct rv_notice rv_io_next_notice(struct rv_lane *lane, struct ib_cqe **cqe)
 {
 	struct rv_io *io = &lane->io;
-	struct ib_send_wr wr = {
-		.wr_cqe = &io->notice_cqe,
-		.opcode = IB_WR_SEND_WITH_IMM,
-		.send_flags = IB_SEND_SIGNALED,
-	};
-	enum rv_wire_notice notice;
-	u32 index;
+	struct rv_notice notice = { RV_NOTICE_GRANT, rv_credits_take_grant(&io->credits) };
+
+	*cqe = &io->notice_cqe;
+	if (notice.value)
+		return notice;
+	if (rv_credits_exhausted(&io->credits))
+		return (struct rv_notice) {};
+
+	notice = rv_inbox_next_notice(lane);
+	if (!notice.type && rv_replay_is_running(&io->replay)) {
+		notice = rv_replay_next_notice(&io->replay);
+		*cqe = &io->replay_cqe;
+	}
+	if (notice.type)
+		rv_credits_spend(&io->credits);
+	return notice;
+}
+
+/* Sends the next notice, if there is one.  Its completion sends the one after it. */
+static void rv_io_send_notice(struct rv_lane *lane)
+{
+	struct ib_send_wr wr = { .opcode = IB_WR_SEND_WITH_IMM, .send_flags = IB_SEND_SIGNALED };
+	struct rv_io *io = &lane->io;
+	struct rv_notice notice;
 
 	lockdep_assert_held(&io->lock);
 
-	if (io->gate != RV_GATE_OPEN || io->signal_out ||
-	    !rv_inbox_next_notice(lane, &notice, &index))
+	if (io->gate != RV_GATE_OPEN || io->signal_out)
+		return;
+	notice = rv_io_next_notice(lane, &wr.wr_cqe);
+	if (!notice.type)
 		return;
 
-	trace_rv_notice(lane, true, notice, index);
-	wr.ex.imm_data = cpu_to_be32(FIELD_PREP(RV_NOTICE_TYPE, notice) |
-				     FIELD_PREP(RV_NOTICE_INDEX, index));
+	trace_rv_notice(lane, true, notice.type, notice.value);
+	wr.ex.imm_data = rv_wire_write_notice(notice);
 	if (rv_try(ib_post_send(io->qp, &wr, NULL)))
 		rv_io_break(lane);
 	else
@@ -332,92 +358,75 @@ static void rv_io_notice_done(struct ib_cq *cq, struct ib_wc *wc)
 	spin_unlock_bh(&lane->io.lock);
 }
 
-/* A pause outlasts a repair.  The other side repeats its notices on each new QP. */
-static void rv_io_take_notice(struct rv_lane *lane, u32 immed)
+static void rv_io_replay_done(struct ib_cq *cq, struct ib_wc *wc)
 {
-	u32 notice = FIELD_GET(RV_NOTICE_TYPE, immed), index = FIELD_GET(RV_NOTICE_INDEX, immed);
+	struct rv_lane *lane = cq->cq_context;
+	struct rv_io *io = &lane->io;
+
+	spin_lock_bh(&io->lock);
+	if (wc->status == IB_WC_SUCCESS)
+		rv_replay_advance(&io->replay);
+	rv_io_end_signal(lane, wc->status);
+	rv_io_push(lane);
+	if (io->lingering && !rv_replay_is_running(&io->replay))
+		rv_lane_kick(lane, RV_KICK_RELEASE);
+	spin_unlock_bh(&io->lock);
+}
+
+/* A pause outlasts a repair.  The other side repeats its notices on each new QP. */
+void rv_io_set_paused(struct rv_lane *lane, u32 index, bool paused)
+{
 	u32 nr_indexes = rv_job_nr_indexes(lane->peer->job);
 	struct rv_io *io = &lane->io;
 
-	trace_rv_notice(lane, false, notice, index);
-	if (index >= nr_indexes || (notice != RV_NOTICE_PAUSE && notice != RV_NOTICE_RESUME))
+	if (index >= nr_indexes)
 		return;
-
 	spin_lock_bh(&io->lock);
-	__assign_bit(array_index_nospec(index, nr_indexes), io->paused, notice == RV_NOTICE_PAUSE);
+	__assign_bit(array_index_nospec(index, nr_indexes), io->paused, paused);
 	WRITE_ONCE(io->nr_paused, bitmap_weight(io->paused, nr_indexes));
 	spin_unlock_bh(&io->lock);
 }
 
-/* Does what the inbox has kicked the lane for: replacing receives, and sending notices. */
-void rv_io_serve_inbox(struct rv_lane *lane)
+/* The grant's own receive is replaced first, since using its credits brings the next grant. */
+void rv_io_take_grant(struct rv_lane *lane, u32 credits)
 {
-	unsigned int freed = rv_inbox_retry(lane);
-
 	spin_lock_bh(&lane->io.lock);
-	rv_io_post_receives(lane, freed);
+	rv_io_post_receives(lane, 1);
+	rv_credits_earn(&lane->io.credits, credits);
+	rv_io_send_notice(lane);
+	rv_io_push(lane);
+	spin_unlock_bh(&lane->io.lock);
+}
+
+/* Posts @count receives, which may be none, and sends any notice that is due. */
+void rv_io_replace_receives(struct rv_lane *lane, unsigned int count)
+{
+	spin_lock_bh(&lane->io.lock);
+	rv_io_post_receives(lane, count);
+	rv_credits_replace(&lane->io.credits, count);
 	rv_io_send_notice(lane);
 	spin_unlock_bh(&lane->io.lock);
 }
 
-static void rv_io_receive_failed(struct rv_lane *lane, const struct ib_wc *wc)
+void rv_io_receive_failed(struct rv_lane *lane, enum ib_wc_status status)
 {
-	if (wc->status == IB_WC_WR_FLUSH_ERR && !READ_ONCE(lane->io.live))
+	if (status == IB_WC_WR_FLUSH_ERR && !READ_ONCE(lane->io.live))
 		return;
 
-	trace_rv_recv(lane, wc->status, 0, 0);
+	trace_rv_recv(lane, status, 0, 0);
 	spin_lock_bh(&lane->io.lock);
 	lane->io.counters.failed_receives++;
 	rv_io_break(lane);
 	spin_unlock_bh(&lane->io.lock);
 }
 
-static void rv_io_receive_done(struct ib_cq *cq, struct ib_wc *wc)
-{
-	struct rv_lane *lane = cq->cq_context;
-	struct rv_io *io = &lane->io;
-
-	if (unlikely(wc->status != IB_WC_SUCCESS)) {
-		rv_io_receive_failed(lane, wc);
-		return;
-	}
-	/*
-	 * Traffic before the gate opens means that the client's RTU is late or
-	 * lost.  Not every device reports that with IB_EVENT_COMM_EST.
-	 */
-	if (unlikely(READ_ONCE(io->gate) != RV_GATE_OPEN) && READ_ONCE(io->live))
-		rv_lane_kick(lane, RV_KICK_TRAFFIC);
-
-	if (likely(wc->opcode == IB_WC_RECV_RDMA_WITH_IMM)) {
-		u32 immed = be32_to_cpu(wc->ex.imm_data);
-
-		io->counters.traffic.received++;
-		io->counters.traffic.received_bytes += wc->byte_len;
-		trace_rv_recv(lane, IB_WC_SUCCESS, immed, wc->byte_len);
-		if (!rv_inbox_take(lane, (struct rv_arrival) { immed, wc->byte_len }))
-			return;
-	} else if (wc->wc_flags & IB_WC_WITH_IMM && rv_inbox_is_extended(&lane->inbox)) {
-		rv_io_take_notice(lane, be32_to_cpu(wc->ex.imm_data));
-	} else {
-		io->counters.heartbeats_received++;
-		trace_rv_heartbeat(lane, false, IB_WC_SUCCESS);
-	}
-
-	if (++io->receives_owed < RV_REPOST_BATCH)
-		return;
-	spin_lock_bh(&io->lock);
-	rv_io_post_receives(lane, io->receives_owed);
-	spin_unlock_bh(&io->lock);
-	io->receives_owed = 0;
-}
-
-/* Returns whether writes are in flight.  If so, the last one will kick the lane. */
+/* Returns whether writes are in flight or a replay runs.  If so, their end will kick the lane. */
 bool rv_io_linger(struct rv_lane *lane)
 {
 	bool busy;
 
 	spin_lock_bh(&lane->io.lock);
-	busy = lane->io.nr_writes;
+	busy = lane->io.nr_writes || rv_replay_is_running(&lane->io.replay);
 	lane->io.lingering = busy;
 	spin_unlock_bh(&lane->io.lock);
 	return busy;
@@ -437,35 +446,79 @@ static void rv_io_heartbeat_done(struct ib_cq *cq, struct ib_wc *wc)
 	spin_unlock_bh(&lane->io.lock);
 }
 
-/* Probes the connection, unless traffic since the last call has done that. */
+static void rv_io_send_heartbeat(struct rv_lane *lane)
+{
+	struct rv_io *io = &lane->io;
+	struct ib_rdma_wr heartbeat = {
+		.wr.wr_cqe = &io->heartbeat_cqe,
+		.wr.opcode = IB_WR_SEND,
+		.wr.send_flags = IB_SEND_SIGNALED,
+	};
+
+	/* An empty write without immediate needs no receive, and its key is not checked. */
+	if (rv_credits_exhausted(&io->credits))
+		heartbeat.wr.opcode = IB_WR_RDMA_WRITE;
+	else
+		rv_credits_spend(&io->credits);
+
+	if (rv_try(ib_post_send(io->qp, &heartbeat.wr, NULL))) {
+		io->counters.heartbeats_refused++;
+		rv_io_break(lane);
+	} else {
+		io->counters.heartbeats_posted++;
+		io->signal_out = true;
+	}
+}
+
+/*
+ * Probes the connection, unless traffic since the last call has done that.
+ *
+ * Writes that wait for credits are not in the hardware, which so cannot notice that
+ * the other side has gone.  Such a lane is probed even if its job wants no heartbeats.
+ */
 void rv_io_heartbeat(struct rv_lane *lane)
 {
 	struct rv_io_counters *stats = &lane->io.counters;
 	struct rv_io *io = &lane->io;
-	struct ib_send_wr wr = {
-		.wr_cqe = &io->heartbeat_cqe,
-		.opcode = IB_WR_SEND,
-		.send_flags = IB_SEND_SIGNALED,
-	};
 	u64 traffic;
 
 	spin_lock_bh(&io->lock);
 	/* Receives are counted without the lock; a stale sum costs one heartbeat. */
 	traffic = stats->posted + data_race(stats->traffic.received + stats->heartbeats_received);
-	if (io->live && !io->signal_out && traffic == io->traffic_seen) {
-		if (rv_try(ib_post_send(io->qp, &wr, NULL))) {
-			stats->heartbeats_refused++;
-			rv_io_break(lane);
-		} else {
-			stats->heartbeats_posted++;
-			io->signal_out = true;
-		}
-	}
+	if (io->live && !io->signal_out &&
+	    (rv_credits_exhausted(&io->credits) ||
+	     (lane->peer->job->spec.hb_interval && traffic == io->traffic_seen)))
+		rv_io_send_heartbeat(lane);
 	io->traffic_seen = traffic;
 	spin_unlock_bh(&io->lock);
 }
 
-/* Fills the receive queue of a new QP.  Nothing of the old one is left. */
+/**
+ * rv_io_settle() - prepare for a new connection, while the lane has no traffic
+ * @lane: the lane
+ * @remote: what the other side has said in the handshake
+ *
+ * Return: 0, -ENOMEM, or -ENODATA if that side has lost events that cannot be repeated.
+ */
+int rv_io_settle(struct rv_lane *lane, const struct rv_terms *remote)
+{
+	bool paced = (remote->flags | rv_lane_wants(lane)) & RV_WIRE_WANTS_CREDITS;
+	struct rv_io *io = &lane->io;
+	bool complete = true;
+
+	if (remote->flags & RV_WIRE_WANTS_LOG &&
+	    rv_try(rv_replay_keep_log(&io->replay, remote->receives)))
+		return -ENOMEM;
+
+	spin_lock_bh(&io->lock);
+	rv_credits_start(&io->credits, remote->birth && paced, remote->receives);
+	if (remote->birth)
+		complete = rv_replay_start(&io->replay, rv_io_nr_sent(io), remote->received);
+	spin_unlock_bh(&io->lock);
+	return complete ? 0 : -ENODATA;
+}
+
+/* Lets work requests be posted to a new QP, and fills its receive queue. */
 int rv_io_start(struct rv_lane *lane, struct ib_qp *qp)
 {
 	struct rv_io *io = &lane->io;
@@ -473,7 +526,6 @@ int rv_io_start(struct rv_lane *lane, struct ib_qp *qp)
 
 	spin_lock_bh(&io->lock);
 	io->qp = qp;
-	io->receives_owed = 0;
 	io->signal_out = false;
 	WRITE_ONCE(io->live, true);
 	rv_io_post_receives(lane, RV_LANE_RECEIVES);
@@ -548,7 +600,7 @@ int rv_io_init(struct rv_lane *lane, u32 max_writes)
 	INIT_LIST_HEAD(&io->posted);
 	io->heartbeat_cqe.done = rv_io_heartbeat_done;
 	io->notice_cqe.done = rv_io_notice_done;
-	io->receive_cqe.done = rv_io_receive_done;
+	io->replay_cqe.done = rv_io_replay_done;
 
 	io->paused = bitmap_zalloc(rv_job_nr_indexes(lane->peer->job), GFP_KERNEL_ACCOUNT);
 	return io->paused ? 0 : -ENOMEM;
@@ -556,5 +608,6 @@ int rv_io_init(struct rv_lane *lane, u32 max_writes)
 
 void rv_io_destroy(struct rv_lane *lane)
 {
+	rv_replay_destroy(&lane->io.replay);
 	bitmap_free(lane->io.paused);
 }

@@ -3,7 +3,8 @@
 #ifndef _RV_CONN_IO_H
 #define _RV_CONN_IO_H
 
-#include "conn_inbox.h"
+#include "conn_credit.h"
+#include "conn_replay.h"
 
 struct rv_lane;
 
@@ -12,11 +13,12 @@ struct rv_lane;
  * Providers round a queue up to a power of two, and some keep one entry empty.
  * This number and RV_LANE_RECEIVES stay just below that, once an entry for the
  * drain and one for a heartbeat or a notice are added.  Further writes wait in a
- * list, and further senders meet RNR.
+ * list, and further senders wait for credits or meet RNR.
  */
 #define RV_LANE_WRITES		61
 #define RV_LANE_SEND_DEPTH	(RV_LANE_WRITES + 2)
 #define RV_LANE_RECV_DEPTH	(RV_LANE_RECEIVES + 1)
+#define RV_REPOST_BATCH		16
 
 /**
  * struct rv_write - one RDMA write with immediate
@@ -91,7 +93,7 @@ struct rv_io_counters {
 };
 
 struct rv_io {
-	spinlock_t lock;		/* protects the rest, but for @receives_owed */
+	spinlock_t lock;		/* protects the rest */
 	enum rv_gate gate;
 	u32 conn_count;			/* also changes under the lane's mutex */
 	bool live;			/* work requests may be posted to @qp */
@@ -103,27 +105,34 @@ struct rv_io {
 	u32 nr_posted;
 	struct list_head queued;	/* waiting for room in the send queue */
 	struct list_head posted;
+	struct rv_credits credits;
+	struct rv_replay replay;
 	u32 nr_paused;
 	unsigned long *paused;		/* the remote ranks that take no writes for now */
 	u64 traffic_seen;		/* at the last heartbeat tick */
 	struct ib_cqe heartbeat_cqe;
 	struct ib_cqe notice_cqe;
-	struct ib_cqe receive_cqe;
-	u32 receives_owed;		/* used up and not yet replaced; the CQ handler's own */
+	struct ib_cqe replay_cqe;
 	struct rv_io_counters counters;
 };
 
 /* For the lane itself */
 int rv_io_init(struct rv_lane *lane, u32 max_writes);
 void rv_io_destroy(struct rv_lane *lane);
+int rv_io_settle(struct rv_lane *lane, const struct rv_terms *remote);
 int rv_io_start(struct rv_lane *lane, struct ib_qp *qp);
 void rv_io_open(struct rv_lane *lane);
 void rv_io_stop(struct rv_lane *lane, bool for_good);
 void rv_io_flush_writes(struct rv_lane *lane);
 bool rv_io_linger(struct rv_lane *lane);
-void rv_io_serve_inbox(struct rv_lane *lane);
 void rv_io_heartbeat(struct rv_lane *lane);
 u32 rv_io_read_counters(struct rv_lane *lane, struct rv_io_counters *counters);
+
+/* For the lane and its receiver */
+void rv_io_replace_receives(struct rv_lane *lane, unsigned int count);
+void rv_io_receive_failed(struct rv_lane *lane, enum ib_wc_status status);
+void rv_io_set_paused(struct rv_lane *lane, u32 index, bool paused);
+void rv_io_take_grant(struct rv_lane *lane, u32 credits);
 
 /* For those who have posted */
 void rv_write_cancel(struct rv_write *write, bool force);
@@ -144,6 +153,12 @@ static inline enum rv_gate rv_io_gate(const struct rv_io *io)
 static inline u32 rv_io_nr_paused(const struct rv_io *io)
 {
 	return READ_ONCE(io->nr_paused);
+}
+
+/* It changes only in a handshake, under the lane's mutex. */
+static inline bool rv_io_is_paced(const struct rv_io *io)
+{
+	return io->credits.paced;
 }
 
 /* The writes that have succeeded.  It is constant from a drain until the gate opens. */

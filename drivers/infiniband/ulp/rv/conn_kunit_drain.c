@@ -2,20 +2,41 @@
 /* Unit tests of draining a QP, on an adapter that misbehaves as rxe never does. */
 #include <kunit/test.h>
 
+#include "base_module.h"
 #include "conn_qp.h"
 
 struct rv_fake {
 	struct ib_device device;
 	struct ib_qp ibqp;
+	struct ib_cq cq;
 	struct rv_qp qp;
+	struct ib_cqe *unsignalled;	/* a completion that raises no interrupt */
+	bool signals_sends;
 	bool completes_receives;
 	bool breaks_cq;
 };
 
+static void rv_fake_poll(struct work_struct *work)
+{
+	struct ib_cqe *cqe = xchg(&container_of(work, struct rv_fake, cq.work)->unsignalled, NULL);
+
+	if (cqe)
+		cqe->done(NULL, &(struct ib_wc) { .wr_cqe = cqe });
+}
+
+static void rv_fake_interrupt(struct ib_cq *cq, void *context)
+{
+	queue_work(rv_wq, &cq->work);
+}
+
 static int rv_fake_post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
 			     const struct ib_send_wr **bad)
 {
-	wr->wr_cqe->done(NULL, &(struct ib_wc) { .wr_cqe = wr->wr_cqe });
+	struct rv_fake *fake = container_of(ibqp, struct rv_fake, ibqp);
+
+	fake->unsignalled = wr->wr_cqe;
+	if (fake->signals_sends)
+		rv_fake_poll(&fake->cq.work);
 	return 0;
 }
 
@@ -40,6 +61,10 @@ static int rv_drain_test_init(struct kunit *test)
 	fake->device.ops.post_send = rv_fake_post_send;
 	fake->device.ops.post_recv = rv_fake_post_recv;
 	fake->ibqp.device = &fake->device;
+	fake->ibqp.send_cq = &fake->cq;
+	fake->cq.comp_handler = rv_fake_interrupt;
+	INIT_WORK(&fake->cq.work, rv_fake_poll);
+	fake->signals_sends = true;
 	rv_qp_init(&fake->qp);
 	test->priv = fake;
 	return 0;
@@ -55,6 +80,15 @@ static void rv_test_drain_needs_both_queues(struct kunit *test)
 	KUNIT_EXPECT_FALSE(test, rv_qp_await_flush(&fake->qp, &fake->ibqp, 1));
 }
 
+static void rv_test_drain_needs_no_interrupt(struct kunit *test)
+{
+	struct rv_fake *fake = test->priv;
+
+	fake->completes_receives = true;
+	fake->signals_sends = false;
+	KUNIT_EXPECT_TRUE(test, rv_qp_await_flush(&fake->qp, &fake->ibqp, 1));
+}
+
 static void rv_test_cq_error_ends_a_drain(struct kunit *test)
 {
 	struct rv_fake *fake = test->priv;
@@ -65,6 +99,7 @@ static void rv_test_cq_error_ends_a_drain(struct kunit *test)
 
 static struct kunit_case rv_drain_cases[] = {
 	KUNIT_CASE(rv_test_drain_needs_both_queues),
+	KUNIT_CASE(rv_test_drain_needs_no_interrupt),
 	KUNIT_CASE(rv_test_cq_error_ends_a_drain),
 	{}
 };

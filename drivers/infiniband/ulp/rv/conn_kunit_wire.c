@@ -35,9 +35,17 @@ static void rv_test_messages_have_the_agreed_bytes(struct kunit *test)
 
 static void rv_test_extension_has_the_agreed_bytes(struct kunit *test)
 {
-	static const u8 bytes[36] =
-		"rvX1\0\0\0\0\2\1\0\0\0\0\0\0\3\0\0\0\0\0\0\0\4\0\0\0\0\0\0\0\5\0\0\0";
-	struct rv_terms terms = { .birth = 0x102, .wanted_birth = 3, .sent = 4, .attempt = 5 };
+	static const u8 bytes[48] =
+		"rvX2\3\0\0\0\2\1\0\0\0\0\0\0\3\0\0\0\0\0\0\0\4\0\0\0\0\0\0\0\5\0\0\0\6\0\0\0\7";
+	struct rv_terms terms = {
+		.flags = RV_WIRE_WANTS_CREDITS | RV_WIRE_WANTS_LOG,
+		.birth = 0x102,
+		.wanted_birth = 3,
+		.sent = 4,
+		.attempt = 5,
+		.receives = 6,
+		.received = 7,
+	};
 	u8 data[IB_CM_REP_PRIVATE_DATA_SIZE] = RV_HEADER_BYTES;
 	struct ib_cm_event event = { .event = IB_CM_REP_RECEIVED, .private_data = data };
 	struct rv_wire_extension extension;
@@ -49,11 +57,14 @@ static void rv_test_extension_has_the_agreed_bytes(struct kunit *test)
 	memcpy(data + 16, bytes, sizeof(bytes));
 	KUNIT_EXPECT_EQ(test, rv_wire_terms(&event).birth, terms.birth);
 	KUNIT_EXPECT_EQ(test, rv_wire_terms(&event).sent, terms.sent);
+	KUNIT_EXPECT_EQ(test, rv_wire_terms(&event).received, terms.received);
+	KUNIT_EXPECT_EQ(test, rv_wire_terms(&event).receives, terms.receives);
+	KUNIT_EXPECT_EQ(test, rv_wire_terms(&event).flags, terms.flags);
 
 	event.event = IB_CM_REQ_RECEIVED;
 	KUNIT_EXPECT_EQ(test, rv_wire_terms(&event).birth, 0);
 	memcpy(data + 40, bytes, sizeof(bytes));
-	/* A later release may set flags. */
+	/* A later release may set more flags. */
 	data[44] = 0xff;
 	KUNIT_EXPECT_EQ(test, rv_wire_terms(&event).wanted_birth, terms.wanted_birth);
 	KUNIT_EXPECT_EQ(test, rv_wire_terms(&event).attempt, terms.attempt);

@@ -11,6 +11,8 @@
 
 /* How long a first connection may take, if the job has no reconnect timeout. */
 #define RV_CONNECT_TIMEOUT_S	30
+/* How often a lane looks whether it waits for credits, if the job has no heartbeats. */
+#define RV_CREDIT_WATCH_MS	1000
 
 static const struct rv_job_spec *rv_lane_spec(const struct rv_lane *lane)
 {
@@ -33,8 +35,17 @@ static void rv_lane_schedule_heartbeat(struct rv_lane *lane)
 {
 	u64 ms = (u64)rv_lane_spec(lane)->hb_interval << lane->peer->server;
 
+	if (!ms && rv_io_is_paced(&lane->io))
+		ms = RV_CREDIT_WATCH_MS;
 	if (ms)
 		mod_delayed_work(rv_wq, &lane->tick, msecs_to_jiffies(min_t(u64, ms, INT_MAX)));
+}
+
+/* Agrees with the other side on what the old QP has carried, and on how to use the new one. */
+static int rv_lane_settle(struct rv_lane *lane)
+{
+	rv_inbox_settle(lane, &lane->cm.remote);
+	return rv_io_settle(lane, &lane->cm.remote);
 }
 
 /* The part of a transition that can fail.  The lane is still in the old state. */
@@ -53,18 +64,17 @@ static enum rv_cause rv_lane_act(struct rv_lane *lane, enum rv_state next)
 		ret = rv_cm_send_req(lane, rv_lane_handle_cm_event);
 		break;
 	case RV_STATE_REP_SENT:
-		rv_inbox_settle(lane, &lane->cm.remote);
-		ret = rv_cm_accept(lane);
+		ret = rv_lane_settle(lane) ?: rv_cm_accept(lane);
 		break;
 	case RV_STATE_UP:
-		if (lane->state != RV_STATE_REQ_SENT)
-			break;
-		rv_inbox_settle(lane, &lane->cm.remote);
-		ret = rv_cm_confirm(lane);
+		if (lane->state == RV_STATE_REQ_SENT)
+			ret = rv_lane_settle(lane) ?: rv_cm_confirm(lane);
 		break;
 	default:
 		break;
 	}
+	if (ret == -ENODATA)
+		return RV_CAUSE_EVENTS_LOST;
 	return ret ? RV_CAUSE_LOCAL_ERROR : RV_CAUSE_NONE;
 }
 
@@ -120,10 +130,25 @@ static void rv_lane_enter(struct rv_lane *lane, enum rv_state next, enum rv_inpu
 	lane->ops->gate_changed(lane, cause);
 }
 
-/* A first connection is retried even if the job wants no repairs. */
+/**
+ * rv_lane_is_repairable() - tell whether a lane that has been up may connect again
+ * @lane: the lane
+ *
+ * An adapter that can lose events in a break depends on the extension to get them
+ * back.  Without it, nobody would know of the loss, so both ends get EIO instead.
+ *
+ * Return: whether the job wants repairs, and they are safe.
+ */
+bool rv_lane_is_repairable(const struct rv_lane *lane)
+{
+	return rv_lane_spec(lane)->reconnect_timeout &&
+	       (rv_peer_remote_birth(lane->peer) || !(rv_lane_wants(lane) & RV_WIRE_WANTS_LOG));
+}
+
+/* A first connection is retried even if there are no repairs. */
 static bool rv_lane_may_retry(const struct rv_lane *lane)
 {
-	return !lane->released && (!lane->io.conn_count || rv_lane_spec(lane)->reconnect_timeout);
+	return !lane->released && (!lane->io.conn_count || rv_lane_is_repairable(lane));
 }
 
 /* Ends the present connection or attempt, and the lane too if there can be no other. */
@@ -156,7 +181,7 @@ static bool rv_lane_apply(struct rv_lane *lane, enum rv_input input, enum rv_cau
 		return false;
 	failure = rv_lane_act(lane, next);
 	if (failure)
-		rv_lane_break(lane, failure, true);
+		rv_lane_break(lane, failure, failure != RV_CAUSE_EVENTS_LOST);
 	else
 		rv_lane_enter(lane, next, input, cause);
 	return true;
@@ -236,7 +261,7 @@ static void rv_lane_handle_kick(struct rv_lane *lane, enum rv_kick kick)
 	case RV_KICK_INBOX:
 		/* In the other states the inbox is, or is about to be, emptied. */
 		if (lane->state == RV_STATE_UP || lane->state == RV_STATE_REP_SENT)
-			rv_io_serve_inbox(lane);
+			rv_io_replace_receives(lane, rv_inbox_retry(lane));
 		break;
 	default:
 		break;
@@ -323,7 +348,7 @@ static void rv_lane_tick(struct work_struct *work)
 	guard(mutex)(&lane->mutex);
 	if (lane->state == RV_STATE_BACKOFF) {
 		rv_lane_apply(lane, RV_ON_CONNECT, RV_CAUSE_NONE);
-	} else if (lane->state == RV_STATE_UP && rv_lane_spec(lane)->hb_interval) {
+	} else if (lane->state == RV_STATE_UP) {
 		rv_io_heartbeat(lane);
 		rv_lane_schedule_heartbeat(lane);
 	}

@@ -2,7 +2,7 @@
 /*
  * A lane: one RC connection to a peer, which is made again whenever it breaks.
  *
- * Each of its six parts has a file that alone changes that part.  conn_lane.c
+ * Each of its seven parts has a file that alone changes that part.  conn_lane.c
  * drives them, and owns the rest.
  */
 #ifndef _RV_CONN_LANE_H
@@ -16,6 +16,7 @@
 #include "conn_io.h"
 #include "conn_path.h"
 #include "conn_qp.h"
+#include "conn_receive.h"
 #include "conn_route.h"
 #include "conn_timing.h"
 
@@ -95,7 +96,7 @@ enum rv_kick {
  * @work: handles kicks, and alone destroys things
  * @tick: the next heartbeat, or the end of the backoff
  * @timeout: watches @deadline
- * @mutex: protects all that follows, except the last two
+ * @mutex: protects all that follows, except the last three
  * @state: see conn_state.h
  * @released: the peer has no users left
  * @finished: it is closed, and has nothing left to destroy
@@ -107,6 +108,7 @@ enum rv_kick {
  * @qp: its part in conn_qp.c
  * @io: its part in conn_io.c, which has a lock of its own
  * @inbox: its part in conn_inbox.c, likewise
+ * @receiver: its part in conn_receive.c, which belongs to the CQ handler
  */
 struct rv_lane {
 	struct rv_peer_spec *peer;
@@ -132,6 +134,7 @@ struct rv_lane {
 
 	struct rv_io io;
 	struct rv_inbox inbox;
+	struct rv_receiver receiver;
 };
 
 /**
@@ -168,6 +171,7 @@ void rv_lane_destroy(struct rv_lane *lane);
 enum rv_wire_rej rv_lane_handle_req(struct rv_lane *lane, struct ib_cm_id *cm_id,
 				    const struct ib_cm_event *event);
 int rv_lane_handle_cm_event(struct ib_cm_id *cm_id, const struct ib_cm_event *event);
+bool rv_lane_is_repairable(const struct rv_lane *lane);
 void rv_lane_read_report(struct rv_lane *lane, struct rv_lane_report *report);
 
 /* This neither allocates nor sleeps, and is also how the lane's own parts reach it. */
@@ -175,6 +179,15 @@ static inline void rv_lane_kick(struct rv_lane *lane, enum rv_kick kick)
 {
 	set_bit(kick, &lane->kicks);
 	queue_work(rv_wq, &lane->work);
+}
+
+/* The flags of &struct rv_terms that make up for the faults of this side's adapter. */
+static inline u32 rv_lane_wants(const struct rv_lane *lane)
+{
+	const struct rv_provider *provider = lane->peer->job->device->provider;
+
+	return (provider->retries_rnr_for_ever ? 0 : RV_WIRE_WANTS_CREDITS) |
+	       (provider->keeps_completions ? 0 : RV_WIRE_WANTS_LOG);
 }
 
 /* 0 until a lane has been up with a peer that has the extension. */

@@ -541,7 +541,7 @@ int rv_peer_table_walk(struct rv_peer_table *table, unsigned long *index,
  * @index: the index of the peer's handle
  *
  * Return: 0 once the break is queued; -ENOENT if there is no such peer;
- * -EOPNOTSUPP if the job has turned repairs off; -ENOTCONN if no lane is up.
+ * -EOPNOTSUPP if the peer would not be repaired; -ENOTCONN if no lane is up.
  */
 int rv_peer_table_reconnect(struct rv_peer_table *table, u32 index)
 {
@@ -555,10 +555,12 @@ int rv_peer_table_reconnect(struct rv_peer_table *table, u32 index)
 	if (!table->job->spec.reconnect_timeout)
 		return -EOPNOTSUPP;
 	for (i = 0; i < peer->spec.nr_lanes; i++) {
-		if (rv_io_gate(&peer->lanes[i].io) == RV_GATE_OPEN) {
-			rv_peer_kick(peer, RV_KICK_RECONNECT);
-			return 0;
-		}
+		if (rv_io_gate(&peer->lanes[i].io) != RV_GATE_OPEN)
+			continue;
+		if (!rv_lane_is_repairable(&peer->lanes[i]))
+			return -EOPNOTSUPP;
+		rv_peer_kick(peer, RV_KICK_RECONNECT);
+		return 0;
 	}
 	return -ENOTCONN;
 }

@@ -131,7 +131,7 @@ static int rv_qp_move(struct rv_lane *lane, struct ib_cm_id *cm_id, enum ib_qp_s
 	attr.max_rd_atomic = 0;
 	attr.max_dest_rd_atomic = 0;
 	attr.retry_cnt = min_t(u8, attr.retry_cnt, RV_MAX_RETRY_COUNT);
-	/* RNR is the flow control, so it is brief and is retried without limit. */
+	/* Without credits RNR is the flow control, so it is brief and is retried without limit. */
 	attr.min_rnr_timer = IB_RNR_TIMER_001_28;
 	attr.rnr_retry = RV_RNR_RETRY_FOR_EVER;
 	if (rq_psn)
@@ -154,7 +154,8 @@ int rv_qp_connect(struct rv_lane *lane, struct ib_cm_id *cm_id, const u32 *rq_ps
 	if (ret)
 		return ret;
 	lane->qp.used = true;
-	return rv_io_start(lane, lane->qp.ibqp) ?: rv_qp_move(lane, cm_id, IB_QPS_RTR, rq_psn) ?:
+	return rv_receiver_start(lane, lane->qp.ibqp) ?:
+	       rv_qp_move(lane, cm_id, IB_QPS_RTR, rq_psn) ?:
 	       rv_qp_move(lane, cm_id, IB_QPS_RTS, NULL);
 }
 
@@ -166,6 +167,13 @@ void rv_qp_take(struct rv_lane *lane, bool with_cq, struct rv_qp *old)
 	lane->qp.used = false;
 	if (with_cq)
 		swap(old->cq, lane->qp.cq);
+}
+
+/* Handles the completions that @cq has now, whether or not their interrupt has come. */
+static void rv_qp_poll_now(struct ib_cq *cq)
+{
+	cq->comp_handler(cq, cq->cq_context);
+	flush_work(&cq->work);
 }
 
 /*
@@ -182,8 +190,11 @@ bool rv_qp_await_flush(struct rv_qp *qp, struct ib_qp *ibqp, unsigned long timeo
 
 	send.wr.send_flags = IB_SEND_SIGNALED;
 	atomic_set(&qp->drain.left, 2);
-	return !ib_post_send(ibqp, &send.wr, NULL) && !ib_post_recv(ibqp, &receive, NULL) &&
-	       wait_for_completion_timeout(&qp->drain.done, timeout) && !rv_qp_cq_is_broken(qp);
+	if (ib_post_send(ibqp, &send.wr, NULL) || ib_post_recv(ibqp, &receive, NULL))
+		return false;
+	/* bnxt_re flushes in software, and signals that only if the CQ happens to be armed. */
+	rv_qp_poll_now(ibqp->send_cq);
+	return wait_for_completion_timeout(&qp->drain.done, timeout) && !rv_qp_cq_is_broken(qp);
 }
 
 /* Afterwards, either every completion of the old QP has been handled or the CQ is broken. */
@@ -193,6 +204,9 @@ void rv_qp_drain(struct rv_lane *lane, const struct rv_qp *old)
 
 	if (!old->used || rv_qp_cq_is_broken(&lane->qp))
 		return;
+	/* Some adapters drop what is left unpolled, and a peer that has closed repeats nothing. */
+	if (rv_lane_wants(lane) & RV_WIRE_WANTS_LOG)
+		rv_qp_poll_now(old->ibqp->recv_cq);
 	/* An adapter that is being reset refuses this. */
 	if (ib_modify_qp(old->ibqp, &attr, IB_QP_STATE) ||
 	    !rv_qp_await_flush(&lane->qp, old->ibqp, RV_DRAIN_TIMEOUT))
@@ -202,7 +216,7 @@ void rv_qp_drain(struct rv_lane *lane, const struct rv_qp *old)
 void rv_qp_destroy(const struct rv_qp *old)
 {
 	if (old->ibqp)
-		ib_destroy_qp(old->ibqp);
+		rv_device_destroy_qp(old->ibqp);
 	if (old->cq)
 		ib_free_cq(old->cq);
 }

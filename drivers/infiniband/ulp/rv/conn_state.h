@@ -64,7 +64,8 @@
 	RV_CAUSE(13, ADMIN), \
 	RV_CAUSE(14, RELEASED), \
 	RV_CAUSE(15, DEVICE_REMOVED), \
-	RV_CAUSE(16, ABANDONED))
+	RV_CAUSE(16, ABANDONED), \
+	RV_CAUSE(17, EVENTS_LOST))
 
 /* The lists above make the enums here, and the tables of names in conn_trace.h. */
 #define RV_STATE(number, name) RV_LIST(RV_STATE_##name = (number))

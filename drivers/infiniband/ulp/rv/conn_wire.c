@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-3-Clause
-/* The private data of CM messages. */
+/* The private data of CM messages, and the immediate values of notices. */
 #include <linux/string.h>
 
 #include "conn_wire.h"
@@ -34,10 +34,13 @@ void rv_wire_extend(struct rv_wire_extension *extension, const struct rv_terms *
 {
 	*extension = (struct rv_wire_extension) {
 		.magic = cpu_to_le32(RV_WIRE_EXTENSION_MAGIC),
+		.flags = cpu_to_le32(terms->flags),
 		.birth = cpu_to_le64(terms->birth),
 		.wanted_birth = cpu_to_le64(terms->wanted_birth),
 		.sent = cpu_to_le64(terms->sent),
 		.attempt = cpu_to_le32(terms->attempt),
+		.receives = cpu_to_le32(terms->receives),
+		.received = cpu_to_le64(terms->received),
 	};
 }
 
@@ -47,6 +50,19 @@ void rv_wire_fill_end(struct rv_wire_end *end, u32 reason, bool recoverable)
 		.header = rv_wire_header,
 		.reason = cpu_to_le32(reason),
 		.recoverable = recoverable,
+	};
+}
+
+__be32 rv_wire_write_notice(struct rv_notice notice)
+{
+	return cpu_to_be32((u32)notice.type << RV_NOTICE_VALUE_BITS | notice.value);
+}
+
+struct rv_notice rv_wire_read_notice(__be32 immed)
+{
+	return (struct rv_notice) {
+		.type = be32_to_cpu(immed) >> RV_NOTICE_VALUE_BITS,
+		.value = be32_to_cpu(immed) & RV_NOTICE_VALUE,
 	};
 }
 
@@ -86,7 +102,10 @@ struct rv_terms rv_wire_terms(const struct ib_cm_event *event)
 		.birth = le64_to_cpu(extension->birth),
 		.wanted_birth = le64_to_cpu(extension->wanted_birth),
 		.sent = le64_to_cpu(extension->sent),
+		.received = le64_to_cpu(extension->received),
 		.attempt = le32_to_cpu(extension->attempt),
+		.receives = le32_to_cpu(extension->receives),
+		.flags = le32_to_cpu(extension->flags),
 	};
 }
 

@@ -14,12 +14,17 @@ struct rv_wire_header {
 	__le32 version;
 } __packed;
 
-#define RV_WIRE_EXTENSION_MAGIC	0x31587672	/* "rvX1" */
+#define RV_WIRE_EXTENSION_MAGIC	0x32587672	/* "rvX2" */
+
+/* The sender's adapter may not retry RNR for ever.  If either side says so, both use credits. */
+#define RV_WIRE_WANTS_CREDITS	BIT(0)
+/* The sender's adapter may lose receive completions when a QP breaks. */
+#define RV_WIRE_WANTS_LOG	BIT(1)
 
 /*
  * This follows a REQ or a REP, where other implementations read nothing and send
- * zeroes.  &struct rv_terms explains the members.  No flag is defined yet: a sender
- * clears them, and a receiver ignores those that it does not know.
+ * zeroes.  &struct rv_terms explains the members.  A receiver ignores the flags
+ * that it does not know.
  */
 struct rv_wire_extension {
 	__le32 magic;
@@ -28,6 +33,8 @@ struct rv_wire_extension {
 	__le64 wanted_birth;
 	__le64 sent;
 	__le32 attempt;
+	__le32 receives;
+	__le64 received;
 } __packed;
 
 struct rv_wire_req {
@@ -83,26 +90,44 @@ enum rv_wire_dreq {
  *	same address and job key had before it, and will have after it.
  * @wanted_birth: that of the peer with which the sender has been connected, or 0
  * @sent: how many of the sender's writes have succeeded on this lane
+ * @received: how many of the other side's it has seen arrive
  * @attempt: counts the REQs of this lane
+ * @receives: how many receives the sender posts on a new QP
+ * @flags: any of RV_WIRE_WANTS_CREDITS and RV_WIRE_WANTS_LOG
  */
 struct rv_terms {
 	u64 birth;
 	u64 wanted_birth;
 	u64 sent;
+	u64 received;
 	u32 attempt;
+	u32 receives;
+	u32 flags;
 };
 
 /*
  * With the extension, a lane also carries notices.  Each is an empty SEND whose
- * immediate value has one of these and the index of a rank at the notice's sender.
+ * immediate value has one of these types, and a value.
  */
 enum rv_wire_notice {
-	RV_NOTICE_PAUSE = 1,		/* accept no more writes for that rank on this lane */
+	RV_NOTICE_NONE = 0,		/* never sent */
+	RV_NOTICE_PAUSE = 1,		/* accept no more writes for the rank with this index */
 	RV_NOTICE_RESUME = 2,
+	RV_NOTICE_GRANT = 3,		/* this many more credits; see conn_credit.h */
+	RV_NOTICE_EVENT_PART = 4,	/* bits of an event that was lost; see conn_replay.c */
+	RV_NOTICE_EVENT = 5,		/* its last bits */
 };
 
-#define RV_NOTICE_TYPE	GENMASK(31, 24)
-#define RV_NOTICE_INDEX	GENMASK(23, 0)
+#define RV_NOTICE_VALUE_BITS	24
+#define RV_NOTICE_VALUE		GENMASK(RV_NOTICE_VALUE_BITS - 1, 0)
+
+struct rv_notice {
+	u8 type;
+	u32 value;
+};
+
+__be32 rv_wire_write_notice(struct rv_notice notice);
+struct rv_notice rv_wire_read_notice(__be32 immed);
 
 void rv_wire_fill_req(struct rv_wire_req *req, u8 lane, const u8 *key, u8 key_len, u32 uid);
 void rv_wire_fill_rep(struct rv_wire_rep *rep);
