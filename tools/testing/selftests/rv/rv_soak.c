@@ -507,7 +507,7 @@ static void soak(void)
 	printf("seed %u, %u ranks on each host\n", referee.seed, referee.ranks);
 	dice = referee.seed;
 	start_ms = now_ms();
-	if (!param_get("extend_wire") && !min_repairs)
+	if (param_get("extend_wire") <= 0 && !min_repairs)
 		leave_out_halts();
 	start_job();
 	expect_flow();

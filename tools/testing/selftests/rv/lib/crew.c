@@ -235,14 +235,16 @@ static void restore_host(void)
 	if (getpid() != crew_pid)
 		return;
 	crew_cgroup_remove();
-	param_set("max_backlog", old_max_backlog);
+	if (old_max_backlog >= 0)
+		param_set("max_backlog", old_max_backlog);
 }
 
 static void prepare_host(void)
 {
 	crew_pid = getpid();
 	old_max_backlog = param_get("max_backlog");
-	if (old_max_backlog < 0 || param_set("max_backlog", MAX_BACKLOG))
+	/* A driver without this parameter pauses nobody. */
+	if (old_max_backlog >= 0 && param_set("max_backlog", MAX_BACKLOG))
 		errx(EXIT_FAILURE, "cannot set rv's max_backlog");
 	atexit(restore_host);
 	if (crew_cgroup_create())
