@@ -45,6 +45,7 @@ struct adapter_reset {
  * @sound_page_list: if not 0, a longer list is accepted and mapped wrongly
  * @block_sizes: the announced page_size_cap
  * @fast_block_sizes: if not 0, fast registration can be trusted with these only
+ * @out_of_keys: if not 0, the error for one MR too many, in place of -ENOMEM
  * @rnr_timer: if not 0, it takes the place of the QP's min_rnr_timer
  * @round_queues: turns the requested depths into those that the QP gets
  * @reset: NULL if the device has no reset that clients see
@@ -74,6 +75,7 @@ struct adapter_personality {
 	u32 sound_page_list;
 	u64 block_sizes;
 	u64 fast_block_sizes;
+	int out_of_keys;
 	u8 rnr_timer;
 	void (*round_queues)(struct ib_qp_cap *cap);
 	const struct adapter_reset *reset;
@@ -156,7 +158,7 @@ unsigned int adapter_collect_faults(void);
 
 /* adapter_mr.c */
 extern const struct ib_device_ops adapter_mr_ops;
-void adapter_mr_reset_hardware(void);
+void adapter_mr_reset_hardware(const struct ib_device *successor);
 
 /* adapter_pd.c */
 void adapter_use_rdmavt_pds(struct ib_device *ibdev);

@@ -47,6 +47,7 @@ void adapter_init_device(struct rxe_dev *rxe, const struct ib_device_ops *rxe_op
 	adapter_rxe_ops = rxe_ops;
 	rxe->personality = adapter_chosen_personality();
 	set_attributes(rxe);
+	adapter_mr_reset_hardware(ibdev);
 
 	/* The first table that has a verb wins. */
 	if (rxe->personality->software_keys)
@@ -109,6 +110,7 @@ void adapter_exit(void)
 	adapter_reset_exit();
 	for (const struct adapter_personality *p = adapter_personalities; p->name; p++)
 		ib_unregister_driver(p->driver_id);
+	adapter_mr_reset_hardware(NULL);
 	ib_unregister_client(&disguiser);
 	adapter_dma_exit();
 	adapter_pci_exit();

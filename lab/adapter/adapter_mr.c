@@ -4,6 +4,7 @@
  * rxe still looks keys up and checks their rights and ranges.
  */
 #include <linux/iopoll.h>
+#include <linux/moduleparam.h>
 #include <rdma/ib_umem.h>
 #include <rdma/iter.h>
 
@@ -14,6 +15,26 @@
 	(IB_ACCESS_REMOTE_ATOMIC | IB_ACCESS_FLUSH_GLOBAL | IB_ACCESS_FLUSH_PERSISTENT)
 #define COPY_PATIENCE_US	(50 * USEC_PER_SEC)
 
+static bool hold_registrations;
+module_param(hold_registrations, bool, 0644);
+MODULE_PARM_DESC(hold_registrations, "Each IB_WR_REG_MR occupies its QP until this is cleared");
+
+static atomic_t held_registrations;
+module_param_named(held_registrations, held_registrations.counter, int, 0444);
+MODULE_PARM_DESC(held_registrations, "How many QPs are so occupied");
+
+static atomic_t refused_deregs;
+module_param_named(refused_deregs, refused_deregs.counter, int, 0644);
+MODULE_PARM_DESC(refused_deregs, "How many deregistrations are yet to fail, as in a stall");
+
+static atomic_t overlapping_deregs;
+module_param_named(overlapping_deregs, overlapping_deregs.counter, int, 0644);
+MODULE_PARM_DESC(overlapping_deregs, "Counts those that found another waiting for a grace period");
+
+static atomic_t relaxed_mrs;
+module_param_named(relaxed_mrs, relaxed_mrs.counter, int, 0444);
+MODULE_PARM_DESC(relaxed_mrs, "Counts the user MRs that asked for relaxed ordering");
+
 /* Any MR but a PD's DMA MR, which stays rxe's own. */
 struct adapter_mr {
 	struct rxe_mr rxe;
@@ -21,12 +42,14 @@ struct adapter_mr {
 	struct ib_umem *umem;
 	u32 max_blocks;
 	u64 mapped_iova;	/* what ib_map_mr_sg() chose */
-	struct llist_node node;	/* in abandoned_mrs */
+	struct list_head node;	/* in abandoned_mrs */
+	__be64 node_guid;	/* of the device that abandoned it */
 	struct rcu_head rcu;	/* rxe's lookup may still be looking */
 };
 
 /* They could not be deregistered, and have outlived their PD.  Their windows are open. */
-static LLIST_HEAD(abandoned_mrs);
+static LIST_HEAD(abandoned_mrs);
+static DEFINE_MUTEX(abandoned_mutex);
 
 static struct adapter_mr *to_mr(struct ib_mr *ibmr)
 {
@@ -63,7 +86,7 @@ static struct adapter_mr *mr_create(struct ib_pd *pd, enum ib_mr_type type, u32 
 	if (!mr->window.blocks || rxe_add_to_pool(&to_rdev(pd->device)->mr_pool, &mr->rxe)) {
 		kvfree(mr->window.blocks);
 		kfree(mr);
-		return ERR_PTR(-ENOMEM);
+		return ERR_PTR(personality_of(pd->device)->out_of_keys ?: -ENOMEM);
 	}
 
 	rxe_get(to_rpd(pd));
@@ -115,6 +138,8 @@ static struct ib_mr *reg_umem(struct ib_pd *pd, struct ib_umem *umem, u64 iova, 
 		return ERR_CAST(mr);
 	}
 
+	if (access & IB_ACCESS_RELAXED_ORDERING)
+		atomic_inc(&relaxed_mrs);
 	mr->umem = umem;
 	mr->rxe.access = access;
 	mr->rxe.ibmr.page_size = size;
@@ -181,13 +206,24 @@ static int adapter_map_mr_sg(struct ib_mr *ibmr, struct scatterlist *sg, int ent
 	return ret;
 }
 
-/* Executes IB_WR_REG_MR. */
+static void wait_while_held(void)
+{
+	if (!READ_ONCE(hold_registrations))
+		return;
+	atomic_inc(&held_registrations);
+	while (READ_ONCE(hold_registrations))
+		msleep(20);
+	atomic_dec(&held_registrations);
+}
+
+/* Executes IB_WR_REG_MR, in the QP's work item. */
 int adapter_mr_validate(struct rxe_mr *rxe)
 {
 	const struct adapter_personality *p = personality_of(rxe->ibmr.device);
 	struct adapter_mr *mr = to_mr(&rxe->ibmr);
 	u32 size = rxe->ibmr.page_size;
 
+	wait_while_held();
 	if (!(size & (p->fast_block_sizes ?: p->block_sizes)))
 		return adapter_fault("%s cannot fast-register blocks of %u bytes", p->name, size);
 	if (p->sound_page_list && mr->max_blocks > p->sound_page_list)
@@ -212,6 +248,16 @@ void adapter_mr_invalidated(struct rxe_mr *rxe)
 	adapter_window_close(&to_mr(&rxe->ibmr)->window);
 }
 
+static void wait_for_grace_period(void)
+{
+	static atomic_t waiting;
+
+	if (atomic_fetch_inc(&waiting))
+		atomic_inc(&overlapping_deregs);
+	synchronize_rcu();
+	atomic_dec(&waiting);
+}
+
 static int adapter_dereg_mr(struct ib_mr *ibmr, struct ib_udata *udata)
 {
 	int ret = errors_of(ibmr->device)->dereg;
@@ -220,8 +266,10 @@ static int adapter_dereg_mr(struct ib_mr *ibmr, struct ib_udata *udata)
 		return adapter_rxe_ops->dereg_mr(ibmr, udata);
 	if (ret && ibmr->type == IB_MR_TYPE_MEM_REG)
 		return ret;
+	if (atomic_add_unless(&refused_deregs, -1, 0))
+		return -ETIMEDOUT;
 	if (personality_of(ibmr->device)->software_keys)
-		synchronize_rcu();
+		wait_for_grace_period();
 	mr_destroy(to_mr(ibmr));
 	return 0;
 }
@@ -244,19 +292,29 @@ static int adapter_dealloc_pd(struct ib_pd *pd, struct ib_udata *udata)
 			rxe_put(mr);
 		if (abandoned) {
 			rxe_cleanup(mr);
-			llist_add(&to_mr(&mr->ibmr)->node, &abandoned_mrs);
+			to_mr(&mr->ibmr)->node_guid = pd->device->node_guid;
+			scoped_guard(mutex, &abandoned_mutex)
+				list_add(&to_mr(&mr->ibmr)->node, &abandoned_mrs);
 		}
 	}
 	return adapter_rxe_ops->dealloc_pd(pd, udata);
 }
 
-/* The hardware is reset only after its device has gone.  That ends the abandoned keys. */
-void adapter_mr_reset_hardware(void)
+/*
+ * The hardware is reset only after its device has gone.  That ends the abandoned keys:
+ * those of the adapter that comes back as @successor, or all if that is NULL.
+ */
+void adapter_mr_reset_hardware(const struct ib_device *successor)
 {
 	struct adapter_mr *mr, *next;
 
-	llist_for_each_entry_safe(mr, next, llist_del_all(&abandoned_mrs), node)
+	guard(mutex)(&abandoned_mutex);
+	list_for_each_entry_safe(mr, next, &abandoned_mrs, node) {
+		if (successor && successor->node_guid != mr->node_guid)
+			continue;
+		list_del(&mr->node);
 		mr_free(mr);
+	}
 }
 
 int adapter_mr_copy(struct rxe_mr *rxe, u64 iova, void *buffer, unsigned int length,

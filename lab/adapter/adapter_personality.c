@@ -105,6 +105,7 @@ const struct adapter_personality adapter_personalities[] = {
 		.max_mr = SZ_256K,
 		.max_page_list = 512,
 		.block_sizes = GENMASK(30, 12),
+		.out_of_keys = -EIO,
 		.reset = &bnxt_re_reset,
 		.always_serves_reads = true,
 		.drops_unpolled = true,

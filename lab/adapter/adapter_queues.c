@@ -255,6 +255,10 @@ static int adapter_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init,
 	return ret;
 }
 
+static unsigned int unmapped_levels;
+module_param(unmapped_levels, uint, 0644);
+MODULE_PARM_DESC(unmapped_levels, "A mask of the service levels that QPs are refused, as by hfi1");
+
 static int adapter_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *wanted, int mask,
 			     struct ib_udata *udata)
 {
@@ -269,6 +273,8 @@ static int adapter_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *wanted, int 
 		return adapter_rxe_ops->modify_qp(ibqp, wanted, mask, udata);
 	if (ret)
 		return (to_error || to_reset) && p->reset->can_stop_qps ? 0 : ret;
+	if (mask & IB_QP_AV && READ_ONCE(unmapped_levels) & BIT(rdma_ah_get_sl(&attr.ah_attr)))
+		return -EINVAL;
 
 	attr.retry_cnt = umin(attr.retry_cnt, MAX_FINITE_RETRIES);
 	if (p->finite_rnr && !READ_ONCE(endless_rnr))

@@ -2,6 +2,7 @@
 /*
  * A reset after a fatal error.  Writing a device's name to test-adapter/reset in
  * debugfs stops the device, removes it and adds a new one in its place.
+ * Writing it to test-adapter/fail only stops it.
  */
 #include <linux/debugfs.h>
 
@@ -38,11 +39,11 @@ static void fail(struct rxe_dev *rxe)
 		ib_dispatch_event(&event);
 }
 
-static int reset(const char *name)
+static int reset(const char *name, bool only_fail)
 {
 	struct ib_device *ibdev = ib_device_get_by_name(name, RDMA_DRIVER_UNKNOWN);
 	struct net_device *netdev;
-	int ret;
+	int ret = 0;
 
 	if (!ibdev)
 		return -ENODEV;
@@ -54,9 +55,12 @@ static int reset(const char *name)
 
 	if (personality_of(ibdev)->reset)
 		fail(to_rdev(ibdev));
-	ib_unregister_device_and_put(ibdev);
-	adapter_mr_reset_hardware();
-	ret = rxe_net_add(name, netdev);
+	if (only_fail) {
+		ib_device_put(ibdev);
+	} else {
+		ib_unregister_device_and_put(ibdev);
+		ret = rxe_net_add(name, netdev);
+	}
 	dev_put(netdev);
 	return ret;
 }
@@ -67,7 +71,7 @@ static ssize_t reset_write(struct file *file, const char __user *text, size_t si
 
 	if (IS_ERR(name))
 		return PTR_ERR(name);
-	return reset(strim(name)) ?: size;
+	return reset(strim(name), file_inode(file)->i_private) ?: size;
 }
 
 static const struct file_operations reset_fops = { .owner = THIS_MODULE, .write = reset_write };
@@ -76,6 +80,7 @@ void adapter_reset_init(void)
 {
 	directory = debugfs_create_dir("test-adapter", NULL);
 	debugfs_create_file("reset", 0200, directory, NULL, &reset_fops);
+	debugfs_create_file("fail", 0200, directory, (void *)true, &reset_fops);
 }
 
 void adapter_reset_exit(void)
