@@ -6,7 +6,7 @@ rv-y := base_module.o base_trace.o
 rv-$(CONFIG_INFINIBAND_RV_FAULT_INJECTION) += base_fault.o
 rv-y += base_provider.o base_pd.o base_device.o base_account.o base_budget.o base_gid.o base_job.o
 
-rv-y += mem_mr_provider.o mem_regqp.o mem_mr_fast.o
+rv-y += mem_limbo.o mem_mr_provider.o mem_regqp.o mem_mr_fast.o
 rv-$(CONFIG_INFINIBAND_RV_USER_MR) += mem_mr_uverbs.o
 rv-y += mem_mr.o
 rv-y += mem_trace.o mem_index.o mem_reap.o mem_cache.o mem_reclaim.o mem_pages.o mem_miss.o

@@ -18,6 +18,7 @@
  * @removing: its removal has begun, and nothing new may start on it
  * @refs: one until the removal, and one for each job or attempt to join one
  * @unused: completes when the last reference is dropped
+ * @nr_mrs: how many regions have an MR on it
  * @open_lanes: the number of lanes that can still complete work requests
  * @lanes_closed: woken when @open_lanes reaches zero
  * @node: in the list of devices, until the removal begins
@@ -29,6 +30,7 @@ struct rv_device {
 	bool removing;
 	refcount_t refs;
 	struct completion unused;
+	atomic_t nr_mrs;
 	atomic_t open_lanes;
 	wait_queue_head_t lanes_closed;
 	struct list_head node;
@@ -52,6 +54,14 @@ void rv_device_destroy_qp(struct ib_qp *qp);
 static inline bool rv_device_is_removing(const struct rv_device *device)
 {
 	return READ_ONCE(device->removing);
+}
+
+/* Whether rv has so many of the device's keys that a refused MR is probably its own doing. */
+static inline bool rv_device_is_short_of_keys(const struct rv_device *device)
+{
+	int max_mr = device->ibdev->attrs.max_mr;
+
+	return max_mr > 0 && atomic_read(&device->nr_mrs) >= max_mr / 2;
 }
 
 #endif /* _RV_BASE_DEVICE_H */

@@ -11,6 +11,7 @@ struct rv_params rv_params = {
 	.mr_cache_size = 256,
 	.mr_cache_size_gpu = 1024,
 	.enable_user_mr = 1,
+	.relaxed_ordering = true,
 	.max_jobs = 256,
 	.max_files = 16384,
 	.max_peers = 16384,
@@ -39,6 +40,8 @@ module_param_named(force_fr, rv_params.force_fr, bool, 0644);
 MODULE_PARM_DESC(force_fr, "Make new jobs use fast registration on every device that has it");
 module_param_named(max_fr_pages, rv_params.max_fr_pages, uint, 0644);
 MODULE_PARM_DESC(max_fr_pages, "Most pages in a new job's fast registrations; 0 lets rv choose");
+module_param_named(relaxed_ordering, rv_params.relaxed_ordering, bool, 0644);
+MODULE_PARM_DESC(relaxed_ordering, "Give new regions relaxed ordering on mlx5, even unasked");
 module_param_named(max_jobs, rv_params.max_jobs, uint, 0644);
 MODULE_PARM_DESC(max_jobs, "Most jobs of one user");
 module_param_named(max_files, rv_params.max_files, uint, 0644);

@@ -18,6 +18,7 @@ struct rv_params {
 	unsigned int enable_user_mr;
 	bool force_fr;
 	unsigned int max_fr_pages;
+	bool relaxed_ordering;
 	unsigned int max_jobs;
 	unsigned int max_files;
 	unsigned int max_peers;

@@ -11,6 +11,7 @@ static const struct rv_provider rv_providers[] = {
 		.large_fast_blocks = true,
 		.retries_rnr_for_ever = true,
 		.keeps_completions = true,
+		.relaxes_kernel_mrs = true,
 		.registers_user_memory = true,
 	},
 	{
@@ -40,15 +41,23 @@ static const struct rv_provider rv_providers[] = {
 	{
 		/*
 		 * hfi1 builds on rdmavt, which checks keys and copies packets in
-		 * software.  ib_reg_user_mr() would work, but rdmavt waits for an
-		 * RCU grace period in each deregistration.
+		 * software.  Only a deregistration revokes there, so a pool of MRs
+		 * for fast registration would save nothing.
 		 */
 		.driver_id = RDMA_DRIVER_HFI1,
 		.key_0_opens_kernel = true,
 		.retries_rnr_for_ever = true,
 		.keeps_completions = true,
+		.registers_user_memory = true,
+		.dereg_waits_for_rcu = true,
 		.lkey_keeps_dma_address = true,
 		.invalidation_overtakes = true,
+	},
+	{
+		/* It needs no udata, and passes on each refusal of its firmware as -EIO. */
+		.driver_id = RDMA_DRIVER_BNXT_RE,
+		.registers_user_memory = true,
+		.full_is_eio = true,
 	},
 	{
 		/* qib builds on rdmavt too. */
@@ -62,6 +71,7 @@ static const struct rv_provider rv_providers[] = {
 /* Any other provider gets fast registration, and is spared all that a known one gets wrong. */
 static const struct rv_provider rv_unknown_provider = {
 	.driver_id = RDMA_DRIVER_UNKNOWN,
+	.full_is_eio = true,
 	.max_fast_pages = 512,
 	.invalidation_overtakes = true,
 };
@@ -80,4 +90,19 @@ const struct rv_provider *rv_provider_of(const struct ib_device *ibdev)
 		if (rv_providers[i].driver_id == ibdev->ops.driver_id)
 			return &rv_providers[i];
 	return &rv_unknown_provider;
+}
+
+/**
+ * rv_provider_mr_errno() - tell a full device from a broken one
+ * @provider: the provider
+ * @err: the error with which it has refused to make an MR
+ *
+ * Return: -ENOMEM if destroying other MRs may help, and otherwise @err.
+ */
+int rv_provider_mr_errno(const struct rv_provider *provider, int err)
+{
+	/* mlx5 gives -EAGAIN when its firmware lacks a resource. */
+	if (err == -EAGAIN || err == -ENOSPC || (err == -EIO && provider->full_is_eio))
+		return -ENOMEM;
+	return err;
 }

@@ -13,9 +13,13 @@
  *	be trusted with, whatever max_fast_reg_page_list_len claims
  * @large_fast_blocks: fast registration maps blocks of 2 MiB and 1 GiB rightly,
  *	if the device announces them
- * @registers_user_memory: ib_reg_user_mr() works in a kernel PD, and is cheap
- *	to undo.  Otherwise rv needs fast registration.
  * @key_0_opens_kernel: in a kernel's PD, key 0 makes an address a kernel pointer
+ * @registers_user_memory: ib_reg_user_mr() works in a kernel PD.  Otherwise rv
+ *	needs fast registration.
+ * @relaxes_kernel_mrs: it gives the MRs of kernel clients relaxed ordering unasked,
+ *	so its completions follow their data even then.  ib_reg_user_mr() has to ask.
+ * @dereg_waits_for_rcu: each deregistration takes a grace period
+ * @full_is_eio: a device that has no room for another MR may give -EIO
  * @lkey_keeps_dma_address: after a fast registration, an lkey goes with the
  *	address that ib_map_mr_sg() chose, even if the IOVA was changed since
  * @invalidation_overtakes: IB_WR_LOCAL_INV can complete while a packet is still
@@ -30,6 +34,9 @@ struct rv_provider {
 	bool large_fast_blocks;
 	bool registers_user_memory;
 	bool key_0_opens_kernel;
+	bool relaxes_kernel_mrs;
+	bool dereg_waits_for_rcu;
+	bool full_is_eio;
 	bool lkey_keeps_dma_address;
 	bool invalidation_overtakes;
 	bool retries_rnr_for_ever;
@@ -37,5 +44,6 @@ struct rv_provider {
 };
 
 const struct rv_provider *rv_provider_of(const struct ib_device *ibdev);
+int rv_provider_mr_errno(const struct rv_provider *provider, int err);
 
 #endif /* _RV_BASE_PROVIDER_H */

@@ -8,6 +8,7 @@
 #include "base_trace.h"
 #include "cmd_file.h"
 #include "cmd_netlink.h"
+#include "mem_limbo.h"
 #include "rank.h"
 
 static struct ib_client rv_ib_client;
@@ -30,6 +31,7 @@ static int rv_client_add(struct ib_device *ibdev)
 	if (!device)
 		return -ENOMEM;
 	ib_set_client_data(ibdev, &rv_ib_client, device);
+	rv_limbo_device_added(ibdev);
 	return 0;
 }
 
@@ -109,6 +111,7 @@ static void __exit rv_module_exit(void)
 	misc_deregister(&rv_misc);
 	genl_unregister_family(&rv_nl_family);
 	ib_unregister_client(&rv_ib_client);
+	rv_limbo_exit();
 	rv_reclaim_exit();
 	rv_workqueues_destroy();
 	rv_fault_exit();

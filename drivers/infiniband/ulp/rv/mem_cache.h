@@ -121,6 +121,11 @@ static inline bool rv_cache_belongs_to(const struct rv_cache *cache, const struc
 	return cache->mm == mm || cache->client.job == job;
 }
 
+static inline bool rv_cache_is_on(const struct rv_cache *cache, const struct rv_device *device)
+{
+	return cache->client.job->device == device;
+}
+
 int rv_cache_check_caller(struct rv_cache *cache);
 int rv_cache_refuse_caller(const struct rv_cache *cache) __cold;
 void rv_cache_read_stats(struct rv_cache *cache, struct rv_cache_stats *stats);

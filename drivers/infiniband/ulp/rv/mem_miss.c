@@ -38,12 +38,17 @@ static void rv_region_unregister(struct rv_region *region)
 	rv_budget_uncharge(mr->client->budget, rv_region_overhead(region));
 }
 
+static bool rv_error_is_limit(int err)
+{
+	return err == -ENOMEM || err == -EDQUOT || err == -ENOSPC;
+}
+
 /*
  * Frees something after a limit was met, and returns whether to try again.  The
  * memlock limit is the process's own.  Any other is probably shared by the job.
  */
 static bool rv_region_make_way(struct rv_cache *cache, const struct rv_region *region,
-			       s64 pinned_before, unsigned int *rounds)
+			       int err, s64 pinned_before, unsigned int *rounds)
 {
 	struct rv_amount need = { .bytes = rv_region_size(region), .count = 1 };
 	s64 pages = need.bytes >> PAGE_SHIFT;
@@ -51,6 +56,12 @@ static bool rv_region_make_way(struct rv_cache *cache, const struct rv_region *r
 
 	if (fatal_signal_pending(current) || rv_pages_exceed_memlock(pages))
 		return false;
+	/* All jobs share the keys, and a rank that has few must not be the one to give way. */
+	if (err == -ENOSPC && !memlock && *rounds < RV_GIVE_WAY_ROUNDS / 2 &&
+	    rv_reclaim_keys(region->mr.client->job->device, RV_MR_BATCH)) {
+		++*rounds;
+		return true;
+	}
 	/* This ends by itself, as the cache gains no region during the miss. */
 	if (rv_cache_shed(cache, need).count)
 		return true;
@@ -74,8 +85,7 @@ static int rv_region_pin_as(struct rv_cache *cache, struct rv_region *region,
 	do {
 		pinned = atomic64_read(&current->mm->pinned_vm);
 		ret = rv_region_register(region, request);
-	} while ((ret == -ENOMEM || ret == -EDQUOT) &&
-		 rv_region_make_way(cache, region, pinned, &rounds));
+	} while (rv_error_is_limit(ret) && rv_region_make_way(cache, region, ret, pinned, &rounds));
 	return ret;
 }
 
@@ -102,7 +112,7 @@ static int rv_region_pin(struct rv_cache *cache, struct rv_region *region,
 	if (!ret)
 		return 0;
 	/* -EPERM is a memlock limit of zero. */
-	if (ret == -ENOMEM || ret == -EDQUOT || ret == -EPERM)
+	if (rv_error_is_limit(ret) || ret == -EPERM)
 		return rv_refuse(-ENOMEM, PIN_LIMIT);
 	return rv_refuse(-EFAULT, PIN_FAILED);
 }

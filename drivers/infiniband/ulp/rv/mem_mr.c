@@ -74,12 +74,24 @@ int rv_mr_check(const struct rv_job *job, const struct rv_mr_request *request)
 	return 0;
 }
 
+/* Calls the way that the MR has been given, and counts its key. */
+static int rv_mr_reg(struct rv_mr *mr, const struct rv_mr_request *request, u32 access)
+{
+	struct rv_device *device = mr->client->job->device;
+	int ret = mr->ops->reg(mr, request, access);
+
+	if (!ret)
+		atomic_inc(&device->nr_mrs);
+	return ret == -ENOMEM && rv_device_is_short_of_keys(device) ? -ENOSPC : ret;
+}
+
 /**
  * rv_mr_register() - pin pages of the calling process, and get keys for them
  * @mr: the MR to fill in; new from rv_mr_init(), or revoked since it was last used
  * @request: what to register; rv_mr_check() has accepted it
  *
  * Return: 0 or an errno.  -ENOMEM and -EDQUOT can mean that a limit is reached.
+ * So can -ENOSPC, and then that limit is probably the device's number of keys.
  */
 int rv_mr_register(struct rv_mr *mr, const struct rv_mr_request *request)
 {
@@ -91,7 +103,7 @@ int rv_mr_register(struct rv_mr *mr, const struct rv_mr_request *request)
 	if (IS_ENABLED(CONFIG_INFINIBAND_RV_USER_MR) && request->user_pd) {
 		mr->in_user_pd = true;
 		mr->ops = &rv_mr_uverbs_ops;
-		return mr->ops->reg(mr, request, access);
+		return rv_mr_reg(mr, request, access);
 	}
 
 	/* Lanes allow only writes, but some providers serve reads whatever a QP allows. */
@@ -100,7 +112,7 @@ int rv_mr_register(struct rv_mr *mr, const struct rv_mr_request *request)
 	ret = rv_cgroup_charge(&mr->cgroup, ibdev, RDMACG_RESOURCE_HCA_OBJECT);
 	if (ret)
 		return ret;
-	ret = mr->ops->reg(mr, request, access);
+	ret = rv_mr_reg(mr, request, access);
 	if (ret)
 		rv_cgroup_uncharge(mr->cgroup, ibdev, RDMACG_RESOURCE_HCA_OBJECT);
 	return ret;
@@ -124,6 +136,7 @@ void rv_mr_revoke(struct rv_mr **mrs, unsigned int count)
 			alike++;
 		}
 		mrs[0]->ops->revoke(mrs, alike);
+		atomic_sub(alike, &mrs[0]->client->job->device->nr_mrs);
 
 		if (rv_mr_in_user_pd(mrs[0]))
 			continue;

@@ -12,6 +12,7 @@
 
 #include "base_fault.h"
 #include "base_module.h"
+#include "mem_limbo.h"
 #include "mem_mr.h"
 #include "mem_mr_fast.h"
 #include "mem_regqp.h"
@@ -20,7 +21,7 @@
 #define RV_FAST_ORDERS		19
 #define RV_POOL_MAX_MRS		256
 #define RV_POOL_MAX_PAGES	SZ_64K
-/* About what a provider allocates for a full pool and its QP. */
+/* About what a provider allocates for a full pool and its first QP. */
 #define RV_POOL_BYTES		(3 * SZ_512K)
 #define RV_REGISTER_TRIES	3
 
@@ -35,11 +36,12 @@ struct rv_fast_mr {
 	u8 uses;			/* how many keys it has had */
 };
 
-/* The invalidated MRs of a job, and the QP that makes them valid again. */
+/* The invalidated MRs of a job, and the QPs that make them valid again. */
 struct rv_fast_pool {
-	struct rv_regqp regqp;
+	struct rv_regqps regqps;
 	struct rv_budget *budget;
 	u32 max_pages;			/* in one MR */
+	atomic_t created;		/* counts MRs, to vary their first keys */
 
 	spinlock_t lock;		/* protects the rest */
 	struct list_head idle[RV_FAST_ORDERS];
@@ -74,50 +76,86 @@ static u64 rv_fast_max_size(const struct ib_device *ibdev)
 	return (u64)rv_fast_max_pages(ibdev) * rv_fast_base_block(ibdev);
 }
 
-/* An error means that the MR's key may still work. */
-static int rv_fast_destroy(struct rv_fast_mr *fast)
+/* Returns false if the MR's key may still work. */
+static bool rv_fast_destroy(const struct rv_fast_pool *pool, struct rv_fast_mr *fast)
 {
-	int ret = ib_dereg_mr(fast->ibmr);
+	bool gone = rv_dereg_mr(pool->regqps.job->device, fast->ibmr);
 
 	kfree(fast);
-	return ret;
+	return gone;
 }
 
-/* Takes an MR with room for @blocks from the pool, or else allocates one. */
-static struct rv_fast_mr *rv_fast_get(struct rv_job *job, unsigned int blocks)
+/* Takes an MR of that order from the pool, or returns NULL. */
+static struct rv_fast_mr *rv_fast_take(struct rv_fast_pool *pool, unsigned int order)
 {
-	unsigned int order = order_base_2(blocks);
-	struct rv_fast_pool *pool = job->parts.fast_pool;
 	struct rv_fast_mr *fast;
 
-	spin_lock(&pool->lock);
+	guard(spinlock)(&pool->lock);
 	fast = list_first_entry_or_null(&pool->idle[order], struct rv_fast_mr, node);
 	if (fast) {
 		list_del(&fast->node);
 		pool->count--;
 		pool->pages -= 1U << order;
 	}
-	spin_unlock(&pool->lock);
-	if (fast)
-		return fast;
+	return fast;
+}
+
+/* Destroys the MRs in the pool, and returns whether there were any. */
+static bool rv_fast_pool_empty(struct rv_fast_pool *pool)
+{
+	struct rv_fast_mr *fast;
+	unsigned int order;
+	bool any = false;
+
+	for (order = 0; order < RV_FAST_ORDERS; order++) {
+		while ((fast = rv_fast_take(pool, order))) {
+			rv_fast_destroy(pool, fast);
+			any = true;
+		}
+	}
+	return any;
+}
+
+static struct rv_fast_mr *rv_fast_create(struct rv_job *job, unsigned int order)
+{
+	struct rv_fast_pool *pool = job->parts.fast_pool;
+	struct rv_fast_mr *fast;
+	struct ib_mr *ibmr;
 
 	fast = kzalloc_obj(*fast, GFP_KERNEL_ACCOUNT);
 	if (!fast)
-		return NULL;
-	fast->order = order;
-	fast->ibmr = rv_try_ptr(ib_alloc_mr(job->pd, IB_MR_TYPE_MEM_REG,
-					    min(1U << order, pool->max_pages)));
-	if (IS_ERR(fast->ibmr)) {
+		return ERR_PTR(-ENOMEM);
+	ibmr = rv_try_ptr(ib_alloc_mr(job->pd, IB_MR_TYPE_MEM_REG,
+				      min(1U << order, pool->max_pages)));
+	if (IS_ERR(ibmr)) {
 		kfree(fast);
-		return NULL;
+		return ERR_PTR(rv_provider_mr_errno(job->device->provider, PTR_ERR(ibmr)));
 	}
+	/* The provider may have given it the key of the MR that was last destroyed. */
+	ib_update_fast_reg_key(ibmr, atomic_inc_return(&pool->created));
+	fast->ibmr = ibmr;
+	fast->order = order;
+	return fast;
+}
+
+/* Takes an MR with room for @blocks from the pool, or else allocates one. */
+static struct rv_fast_mr *rv_fast_get(struct rv_job *job, unsigned int blocks)
+{
+	struct rv_fast_pool *pool = job->parts.fast_pool;
+	unsigned int order = order_base_2(blocks);
+	struct rv_fast_mr *fast = rv_fast_take(pool, order) ?: rv_fast_create(job, order);
+
+	/* Those of other sizes hold keys and page lists. */
+	if (PTR_ERR_OR_ZERO(fast) == -ENOMEM && rv_fast_pool_empty(pool))
+		fast = rv_fast_create(job, order);
 	return fast;
 }
 
 /*
  * Returns an invalidated MR to the pool, if that has room.  Each use changes
  * only eight bits of the key, so an MR is destroyed before it would repeat a
- * key that some peer may still remember.
+ * key that some peer may still remember.  Keys that are scarce go back to the
+ * device, as another job may have had this region evicted to get one.
  */
 static void rv_fast_recycle(struct rv_fast_pool *pool, struct rv_fast_mr *fast)
 {
@@ -126,7 +164,8 @@ static void rv_fast_recycle(struct rv_fast_pool *pool, struct rv_fast_mr *fast)
 
 	spin_lock(&pool->lock);
 	keep = fast->uses < U8_MAX && pool->count < RV_POOL_MAX_MRS &&
-	       pool->pages + pages <= RV_POOL_MAX_PAGES;
+	       pool->pages + pages <= RV_POOL_MAX_PAGES &&
+	       !rv_device_is_short_of_keys(pool->regqps.job->device);
 	if (keep) {
 		list_add_tail(&fast->node, &pool->idle[fast->order]);
 		pool->count++;
@@ -135,7 +174,7 @@ static void rv_fast_recycle(struct rv_fast_pool *pool, struct rv_fast_mr *fast)
 	spin_unlock(&pool->lock);
 
 	if (!keep)
-		rv_fast_destroy(fast);
+		rv_fast_destroy(pool, fast);
 }
 
 /**
@@ -160,7 +199,7 @@ struct rv_fast_pool *rv_fast_pool_create(struct rv_job *job)
 	}
 	pool->budget = job->budget;
 	pool->max_pages = rv_fast_max_pages(job->gid.ibdev);
-	rv_regqp_init(&pool->regqp, job);
+	rv_regqps_init(&pool->regqps, job);
 	spin_lock_init(&pool->lock);
 	for (order = 0; order < RV_FAST_ORDERS; order++)
 		INIT_LIST_HEAD(&pool->idle[order]);
@@ -173,13 +212,8 @@ struct rv_fast_pool *rv_fast_pool_create(struct rv_job *job)
  */
 void rv_fast_pool_destroy(struct rv_fast_pool *pool)
 {
-	struct rv_fast_mr *fast, *next;
-	unsigned int order;
-
-	rv_regqp_destroy(&pool->regqp);
-	for (order = 0; order < RV_FAST_ORDERS; order++)
-		list_for_each_entry_safe(fast, next, &pool->idle[order], node)
-			rv_fast_destroy(fast);
+	rv_regqps_destroy(&pool->regqps);
+	rv_fast_pool_empty(pool);
 	rv_budget_uncharge(pool->budget, RV_POOL_BYTES);
 	kfree(pool);
 }
@@ -226,7 +260,7 @@ static int rv_fast_load(struct rv_mr *mr, unsigned long block_size, u32 access)
 	reg.mr = ibmr;
 	reg.key = ibmr->rkey;
 	reg.access = access & ~IB_ACCESS_RELAXED_ORDERING;
-	return rv_regqp_execute(&job->parts.fast_pool->regqp, &reg.wr);
+	return rv_regqps_execute(&job->parts.fast_pool->regqps, &reg.wr);
 }
 
 static int rv_fast_reg(struct rv_mr *mr, const struct rv_mr_request *request, u32 access)
@@ -243,11 +277,11 @@ static int rv_fast_reg(struct rv_mr *mr, const struct rv_mr_request *request, u3
 	block_size = rv_fast_block_size(mr->umem);
 	blocks = ib_umem_num_dma_blocks(mr->umem, block_size);
 
-	/* -EIO may be the fault of another rank's request on the same QP, so try again. */
+	/* -EIO can mean that the QP had broken while it was idle, so try again. */
 	do {
 		mr->fast = rv_fast_get(job, blocks);
-		if (!mr->fast) {
-			ret = -ENOMEM;
+		if (IS_ERR(mr->fast)) {
+			ret = PTR_ERR(mr->fast);
 			break;
 		}
 		ret = rv_fast_load(mr, block_size, access);
@@ -255,9 +289,10 @@ static int rv_fast_reg(struct rv_mr *mr, const struct rv_mr_request *request, u3
 			rv_mr_take_keys(mr, mr->fast->ibmr);
 			return 0;
 		}
-		/* It is better to leak the pages than to free them while a key may work. */
-		if (rv_fast_destroy(mr->fast))
+		if (!rv_fast_destroy(job->parts.fast_pool, mr->fast)) {
+			rv_limbo_keep(mr->umem);
 			return -EIO;
+		}
 	} while (ret == -EIO && --tries);
 
 	ib_umem_release(mr->umem);
@@ -285,7 +320,7 @@ static bool rv_fast_invalidate(const struct rv_job *job, struct rv_mr **mrs, uns
 		};
 		chain = wr;
 	}
-	return !rv_regqp_execute(&job->parts.fast_pool->regqp, chain);
+	return !rv_regqps_execute(&job->parts.fast_pool->regqps, chain);
 }
 
 static void rv_fast_revoke(struct rv_mr **mrs, unsigned int count)
@@ -295,10 +330,12 @@ static void rv_fast_revoke(struct rv_mr **mrs, unsigned int count)
 	unsigned int i;
 
 	for (i = 0; i < count; i++) {
-		if (invalidated)
+		if (invalidated) {
 			rv_fast_recycle(job->parts.fast_pool, mrs[i]->fast);
-		else if (rv_fast_destroy(mrs[i]->fast))
-			continue;	/* The key may still work, so the pages stay pinned. */
+		} else if (!rv_fast_destroy(job->parts.fast_pool, mrs[i]->fast)) {
+			rv_limbo_keep(mrs[i]->umem);
+			continue;
+		}
 		ib_umem_release(mrs[i]->umem);
 	}
 }

@@ -57,14 +57,18 @@ static void rv_donor_leave(struct rv_donor *donor)
 		wake_up_var(&donor->visitors);
 }
 
-static struct rv_donor *rv_reclaim_find_related(const struct rv_job *job)
+/* Finds a cache on @device, if that is given, or else one of @job or of the calling process. */
+static struct rv_donor *rv_reclaim_find_related(const struct rv_job *job,
+						const struct rv_device *device)
 {
 	struct rv_donor *donor, *found = NULL;
 
 	spin_lock(&rv_donors_lock);
 	list_for_each_entry(donor, &rv_donors, node) {
-		if (rv_cache_belongs_to(donor->cache, current->mm, job) &&
-		    rv_cache_spare_bytes(donor->cache)) {
+		bool related = device ? rv_cache_is_on(donor->cache, device) :
+					rv_cache_belongs_to(donor->cache, current->mm, job);
+
+		if (related && rv_cache_spare_bytes(donor->cache)) {
 			atomic_inc(&donor->visitors);
 			list_move_tail(&donor->node, &rv_donors);
 			found = donor;
@@ -73,6 +77,26 @@ static struct rv_donor *rv_reclaim_find_related(const struct rv_job *job)
 	}
 	spin_unlock(&rv_donors_lock);
 	return found;
+}
+
+static bool rv_reclaim_from_related(const struct rv_job *job, const struct rv_device *device,
+				    struct rv_amount need)
+{
+	/* Busy ranks keep making regions idle, so this visits no more donors than there are. */
+	unsigned int visits = READ_ONCE(rv_nr_donors);
+	struct rv_donor *donor;
+	struct rv_amount found;
+	bool any = false;
+
+	while ((need.bytes || need.count) && visits-- &&
+	       (donor = rv_reclaim_find_related(job, device))) {
+		found = rv_cache_shed(donor->cache, need);
+		rv_donor_leave(donor);
+		need.bytes -= min(need.bytes, found.bytes);
+		need.count -= min(need.count, found.count);
+		any = true;
+	}
+	return any;
 }
 
 /**
@@ -84,20 +108,19 @@ static struct rv_donor *rv_reclaim_find_related(const struct rv_job *job)
  */
 bool rv_reclaim_give_way(const struct rv_job *job, struct rv_amount need)
 {
-	/* Busy ranks keep making regions idle, so this visits no more donors than there are. */
-	unsigned int visits = READ_ONCE(rv_nr_donors);
-	struct rv_donor *donor;
-	struct rv_amount found;
-	bool any = false;
+	return rv_reclaim_from_related(job, NULL, need);
+}
 
-	while ((need.bytes || need.count) && visits-- && (donor = rv_reclaim_find_related(job))) {
-		found = rv_cache_shed(donor->cache, need);
-		rv_donor_leave(donor);
-		need.bytes -= min(need.bytes, found.bytes);
-		need.count -= min(need.count, found.count);
-		any = true;
-	}
-	return any;
+/**
+ * rv_reclaim_keys() - revoke idle regions of a device, from the caches of all jobs in turn
+ * @device: a device that has run out of keys
+ * @count: the most to take
+ *
+ * Return: false if none of them had anything to give.
+ */
+bool rv_reclaim_keys(const struct rv_device *device, unsigned int count)
+{
+	return rv_reclaim_from_related(NULL, device, (struct rv_amount) { .count = count });
 }
 
 static enum lru_status rv_reclaim_visit(struct list_head *item, struct list_lru_one *list,

@@ -13,5 +13,6 @@ void rv_reclaim_exit(void);
 struct rv_donor *rv_reclaim_enrol(struct rv_cache *cache);
 void rv_reclaim_withdraw(struct rv_donor *donor);
 bool rv_reclaim_give_way(const struct rv_job *job, struct rv_amount need);
+bool rv_reclaim_keys(const struct rv_device *device, unsigned int count);
 
 #endif /* _RV_MEM_RECLAIM_H */

@@ -1,85 +1,58 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-3-Clause
 /*
- * The QP on which a job registers and invalidates its MRs.
+ * The QPs on which a job registers and invalidates its MRs.
  *
  * Such requests need a QP in RTS.  A lane will not do: memory is registered
  * before any peer exists, lanes break, and a request would queue behind their
- * data.  So this QP is connected to itself.  It sends no packet and allows no
- * remote access.
+ * data.  So these QPs are connected to themselves.  They send no packet and allow
+ * no remote access.
+ *
+ * A QP executes its requests one after the other, so each caller has one to itself.
+ * A job gets another only when all are busy, and no more than it has ranks.
  *
  * Callers sleep until their request is done, so they poll the CQ themselves:
  * a worker in between would add a context switch to each registration.
  */
+#include <linux/slab.h>
 #include <rdma/ib_cache.h>
 
 #include "base_fault.h"
 #include "mem_regqp.h"
 
-#define RV_REGQP_TURNS		7
-#define RV_REGQP_SEND_DEPTH	(RV_REGQP_TURNS * RV_REGQP_MAX_CHAIN)
+#define RV_REGQP_MAX_TURNS	128
+/* About what a provider allocates for such a QP and its CQ. */
+#define RV_REGQP_BYTES		SZ_64K
 #define RV_REGQP_RECV_DEPTH	1
-#define RV_REGQP_POLL_BATCH	4
 /* An adapter that has died can accept requests and never complete them. */
 #define RV_REGQP_TIMEOUT	(30 * HZ)
+/* Its removal waits for the callers, so they look this often whether that has begun. */
+#define RV_REGQP_GLANCE		(HZ / 10)
+#define RV_IB_LEVELS		16
+#define RV_OPA_LEVELS		32
 
-struct rv_regqp_wait {
-	struct ib_cqe cqe;
-	enum ib_wc_status status;
-	bool done;
+struct rv_regqp {
+	struct list_head node;		/* in the list of idle QPs */
+	struct ib_cq *cq;
+	struct ib_qp *qp;
+	wait_queue_head_t interrupt;	/* woken when the CQ has a completion */
 };
-
-static void rv_regqp_done(struct ib_cq *cq, struct ib_wc *wc)
-{
-	struct rv_regqp_wait *wait = container_of(wc->wr_cqe, struct rv_regqp_wait, cqe);
-
-	wait->status = wc->status;
-	wait->done = true;
-}
-
-/*
- * Only the last request of a chain is signalled.  An earlier one completes only
- * if it fails, and then the last one fails too, which is what the caller sees.
- */
-static void rv_regqp_ignore(struct ib_cq *cq, struct ib_wc *wc)
-{
-}
-
-static struct ib_cqe rv_regqp_unsignalled = { .done = rv_regqp_ignore };
 
 static void rv_regqp_interrupt(struct ib_cq *cq, void *context)
 {
 	struct rv_regqp *regqp = context;
 
-	wake_up_all(&regqp->interrupt);
+	wake_up(&regqp->interrupt);
 }
 
-/* Handles all completions that have arrived, whichever caller they are for. */
-static void rv_regqp_process(struct ib_cq *cq)
+/* Returns whether there was a completion.  If not, the next one will interrupt. */
+static bool rv_regqp_poll(struct ib_cq *cq, struct ib_wc *wc)
 {
-	struct ib_wc wcs[RV_REGQP_POLL_BATCH];
-	int count, i;
+	int count;
 
-	do {
-		count = ib_poll_cq(cq, ARRAY_SIZE(wcs), wcs);
-		for (i = 0; i < count; i++)
-			if (wcs[i].wr_cqe)
-				wcs[i].wr_cqe->done(cq, &wcs[i]);
-	} while (count == ARRAY_SIZE(wcs));
-}
-
-/* Returns whether @wait is done.  If not, the next completion will interrupt. */
-static bool rv_regqp_poll(struct rv_regqp *regqp, const struct rv_regqp_wait *wait)
-{
-	bool done;
-
-	spin_lock(&regqp->poll_lock);
 	do
-		rv_regqp_process(regqp->cq);
-	while (!wait->done &&
-	       ib_req_notify_cq(regqp->cq, IB_CQ_NEXT_COMP | IB_CQ_REPORT_MISSED_EVENTS) > 0);
-	done = wait->done;
-	spin_unlock(&regqp->poll_lock);
-	return done;
+		count = ib_poll_cq(cq, 1, wc);
+	while (!count && ib_req_notify_cq(cq, IB_CQ_NEXT_COMP | IB_CQ_REPORT_MISSED_EVENTS) > 0);
+	return count > 0;
 }
 
 static int rv_regqp_own_address(const struct rv_gid *gid, const struct ib_gid_attr *sgid,
@@ -107,6 +80,23 @@ static int rv_regqp_own_address(const struct rv_gid *gid, const struct ib_gid_at
 	return 0;
 }
 
+/* Any service level will do, but hfi1 refuses those that its fabric has not mapped. */
+static int rv_regqp_make_ready(struct ib_qp *qp, struct ib_qp_attr *attr)
+{
+	u8 levels = rdma_cap_opa_ah(qp->device, attr->port_num) ? RV_OPA_LEVELS : RV_IB_LEVELS;
+	int ret = -EINVAL;
+	u8 level;
+
+	attr->qp_state = IB_QPS_RTR;
+	for (level = 0; level < levels && ret == -EINVAL; level++) {
+		rdma_ah_set_sl(&attr->ah_attr, level);
+		ret = rv_try(ib_modify_qp(qp, attr, IB_QP_STATE | IB_QP_AV | IB_QP_PATH_MTU |
+					  IB_QP_DEST_QPN | IB_QP_RQ_PSN |
+					  IB_QP_MAX_DEST_RD_ATOMIC | IB_QP_MIN_RNR_TIMER));
+	}
+	return ret;
+}
+
 static int rv_regqp_connect(struct ib_qp *qp, const struct rv_gid *gid)
 {
 	struct ib_qp_attr attr = { .port_num = gid->port, .dest_qp_num = qp->qp_num };
@@ -126,10 +116,7 @@ static int rv_regqp_connect(struct ib_qp *qp, const struct rv_gid *gid)
 	if (ret)
 		goto out;
 
-	attr.qp_state = IB_QPS_RTR;
-	ret = rv_try(ib_modify_qp(qp, &attr, IB_QP_STATE | IB_QP_AV | IB_QP_PATH_MTU |
-				  IB_QP_DEST_QPN | IB_QP_RQ_PSN | IB_QP_MAX_DEST_RD_ATOMIC |
-				  IB_QP_MIN_RNR_TIMER));
+	ret = rv_regqp_make_ready(qp, &attr);
 	if (ret)
 		goto out;
 
@@ -141,144 +128,210 @@ out:
 	return ret;
 }
 
-static int rv_regqp_create(struct rv_regqp *regqp)
+static struct rv_regqp *rv_regqp_create(const struct rv_job *job, unsigned int number)
 {
-	const struct rv_job *job = regqp->job;
 	struct ib_device *ibdev = job->gid.ibdev;
 	struct ib_cq_init_attr cq_attr = {
-		.cqe = RV_REGQP_SEND_DEPTH + RV_REGQP_RECV_DEPTH,
-		.comp_vector = job->id % max(ibdev->num_comp_vectors, 1),
+		.cqe = RV_REGQP_MAX_CHAIN + RV_REGQP_RECV_DEPTH,
+		.comp_vector = (job->id + number) % max(ibdev->num_comp_vectors, 1),
 	};
 	struct ib_qp_init_attr init = {
 		.qp_type = IB_QPT_RC,
 		.sq_sig_type = IB_SIGNAL_REQ_WR,
-		.cap.max_send_wr = RV_REGQP_SEND_DEPTH,
+		.cap.max_send_wr = RV_REGQP_MAX_CHAIN,
 		.cap.max_recv_wr = RV_REGQP_RECV_DEPTH,
 		.cap.max_send_sge = 1,
 		.cap.max_recv_sge = 1,
 	};
-	struct ib_cq *cq;
-	struct ib_qp *qp;
+	struct rv_regqp *regqp;
 	int ret;
 
-	cq = rv_try_ptr(ib_create_cq(ibdev, rv_regqp_interrupt, NULL, regqp, &cq_attr));
-	if (IS_ERR(cq))
-		return PTR_ERR(cq);
+	regqp = kzalloc_obj(*regqp, GFP_KERNEL_ACCOUNT);
+	if (!regqp)
+		return ERR_PTR(-ENOMEM);
+	init_waitqueue_head(&regqp->interrupt);
 
-	init.send_cq = cq;
-	init.recv_cq = cq;
-	qp = rv_try_ptr(ib_create_qp(job->pd, &init));
-	if (IS_ERR(qp)) {
-		ret = PTR_ERR(qp);
+	regqp->cq = rv_try_ptr(ib_create_cq(ibdev, rv_regqp_interrupt, NULL, regqp, &cq_attr));
+	if (IS_ERR(regqp->cq)) {
+		ret = PTR_ERR(regqp->cq);
+		goto err_free;
+	}
+	init.send_cq = regqp->cq;
+	init.recv_cq = regqp->cq;
+	regqp->qp = rv_try_ptr(ib_create_qp(job->pd, &init));
+	if (IS_ERR(regqp->qp)) {
+		ret = PTR_ERR(regqp->qp);
 		goto err_cq;
 	}
-	ret = rv_regqp_connect(qp, &job->gid);
-	if (ret)
-		goto err_qp;
+	ret = rv_regqp_connect(regqp->qp, &job->gid);
+	if (!ret)
+		return regqp;
 
-	regqp->cq = cq;
-	regqp->qp = qp;
-	return 0;
-
-err_qp:
-	ib_destroy_qp(qp);
+	rv_device_destroy_qp(regqp->qp);
 err_cq:
-	ib_destroy_cq(cq);
-	return ret;
-}
-
-void rv_regqp_init(struct rv_regqp *regqp, struct rv_job *job)
-{
-	regqp->job = job;
-	sema_init(&regqp->turns, RV_REGQP_TURNS);
-	init_rwsem(&regqp->rwsem);
-	spin_lock_init(&regqp->poll_lock);
-	init_waitqueue_head(&regqp->interrupt);
-}
-
-void rv_regqp_destroy(struct rv_regqp *regqp)
-{
-	if (!regqp->qp)
-		return;
-	/*
-	 * Destroying the QP ends whatever a failed chain has left in it.  It is
-	 * not drained first, as a drain would wait for ever on a dead adapter.
-	 */
-	ib_destroy_qp(regqp->qp);
 	ib_destroy_cq(regqp->cq);
-	regqp->qp = NULL;
-	regqp->broken = false;
-}
-
-/* On success, the caller holds the rwsem for reading and the QP exists. */
-static int rv_regqp_acquire(struct rv_regqp *regqp)
-{
-	int ret = 0;
-
-	down_read(&regqp->rwsem);
-	if (regqp->qp)
-		return 0;
-	up_read(&regqp->rwsem);
-
-	down_write(&regqp->rwsem);
-	if (!regqp->qp)
-		ret = rv_regqp_create(regqp);
-	if (ret)
-		up_write(&regqp->rwsem);
-	else
-		downgrade_write(&regqp->rwsem);
-	return ret;
+err_free:
+	kfree(regqp);
+	return ERR_PTR(ret);
 }
 
 /*
- * Returns whether the chain succeeded.  If not, a completion that points to
- * @wait may still come, so the caller must see the CQ destroyed before it returns.
+ * Destroying the QP ends whatever a failed chain has left in it.  It is not
+ * drained first, as a drain would wait for ever on a dead adapter.
  */
-static bool rv_regqp_run(struct rv_regqp *regqp, struct ib_send_wr *chain,
-			 struct rv_regqp_wait *wait)
+static void rv_regqp_destroy(struct rv_regqp *regqp)
 {
-	struct ib_send_wr *wr;
+	rv_device_destroy_qp(regqp->qp);
+	ib_destroy_cq(regqp->cq);
+	kfree(regqp);
+}
 
-	for (wr = chain; wr->next; wr = wr->next)
-		wr->wr_cqe = &rv_regqp_unsignalled;
-	wr->wr_cqe = &wait->cqe;
-	wr->send_flags |= IB_SEND_SIGNALED;
+/*
+ * Returns whether the chain succeeded.  Only its last request is signalled, and an
+ * earlier one completes only if it fails.  So the first completion tells.
+ */
+static bool rv_regqp_run(struct rv_regqp *regqp, const struct rv_device *device,
+			 struct ib_send_wr *chain)
+{
+	unsigned long deadline = jiffies + RV_REGQP_TIMEOUT;
+	struct ib_send_wr *last = chain;
+	struct ib_wc wc;
 
+	while (last->next)
+		last = last->next;
+	last->send_flags |= IB_SEND_SIGNALED;
 	if (rv_try(ib_post_send(regqp->qp, chain, NULL)))
 		return false;
+
 	/* No signal may end this wait, as the requests refer to MRs. */
-	return wait_event_timeout(regqp->interrupt, rv_regqp_poll(regqp, wait), RV_REGQP_TIMEOUT) &&
-	       wait->status == IB_WC_SUCCESS;
+	while (!wait_event_timeout(regqp->interrupt, rv_regqp_poll(regqp->cq, &wc),
+				   RV_REGQP_GLANCE))
+		if (rv_device_is_removing(device) || time_after(jiffies, deadline))
+			return false;
+	return wc.status == IB_WC_SUCCESS;
+}
+
+void rv_regqps_init(struct rv_regqps *regqps, struct rv_job *job)
+{
+	regqps->job = job;
+	regqps->nr_turns = 1;
+	sema_init(&regqps->turns, 1);
+	spin_lock_init(&regqps->lock);
+	INIT_LIST_HEAD(&regqps->idle);
+}
+
+static void rv_regqps_destroy_idle(struct rv_regqps *regqps)
+{
+	struct rv_regqp *regqp, *next;
+	LIST_HEAD(idle);
+
+	spin_lock(&regqps->lock);
+	list_splice_init(&regqps->idle, &idle);
+	spin_unlock(&regqps->lock);
+	list_for_each_entry_safe(regqp, next, &idle, node)
+		rv_regqp_destroy(regqp);
+}
+
+void rv_regqps_destroy(struct rv_regqps *regqps)
+{
+	rv_regqps_destroy_idle(regqps);
+	rv_budget_uncharge(regqps->job->budget, (regqps->nr_turns - 1ULL) * RV_REGQP_BYTES);
+}
+
+static unsigned int rv_regqps_max_turns(struct rv_job *job)
+{
+	struct rv_job_member *member;
+	unsigned int ranks = 0;
+	unsigned long index;
+
+	xa_for_each(&job->members, index, member)
+		if (++ranks == RV_REGQP_MAX_TURNS)
+			break;
+	return ranks;
+}
+
+/* Makes one more turn, which the caller has, if the job may have it. */
+static bool rv_regqps_add_turn(struct rv_regqps *regqps)
+{
+	unsigned int most = rv_regqps_max_turns(regqps->job);
+	bool added;
+
+	spin_lock(&regqps->lock);
+	added = regqps->nr_turns < most && !rv_budget_charge(regqps->job->budget, RV_REGQP_BYTES);
+	regqps->nr_turns += added;
+	spin_unlock(&regqps->lock);
+	return added;
+}
+
+/* Does away with the caller's turn, unless that is the last. */
+static bool rv_regqps_remove_turn(struct rv_regqps *regqps)
+{
+	guard(spinlock)(&regqps->lock);
+	if (regqps->nr_turns == 1)
+		return false;
+	regqps->nr_turns--;
+	rv_budget_uncharge(regqps->job->budget, RV_REGQP_BYTES);
+	return true;
+}
+
+/* The caller has a turn. */
+static struct rv_regqp *rv_regqps_take_or_create(struct rv_regqps *regqps)
+{
+	struct rv_regqp *regqp;
+	unsigned int number;
+
+	spin_lock(&regqps->lock);
+	regqp = list_first_entry_or_null(&regqps->idle, struct rv_regqp, node);
+	if (regqp)
+		list_del(&regqp->node);
+	else
+		regqps->nr_created++;
+	number = regqps->nr_created;
+	spin_unlock(&regqps->lock);
+
+	if (regqp)
+		return regqp;
+	if (rv_device_is_removing(regqps->job->device))
+		return ERR_PTR(-ENODEV);
+	return rv_regqp_create(regqps->job, number);
+}
+
+/* Gets a turn, and a QP or an error.  If the device has no more QPs, the job makes do. */
+static struct rv_regqp *rv_regqps_get(struct rv_regqps *regqps)
+{
+	struct rv_regqp *regqp;
+
+	if (down_trylock(&regqps->turns) && !rv_regqps_add_turn(regqps))
+		down(&regqps->turns);
+	for (;;) {
+		regqp = rv_regqps_take_or_create(regqps);
+		if (!IS_ERR(regqp) || !rv_regqps_remove_turn(regqps))
+			return regqp;
+		down(&regqps->turns);
+	}
 }
 
 /*
- * Executes a chain of at most RV_REGQP_MAX_CHAIN requests.  After an error, which
- * may be another caller's fault, it is unknown which of them took effect, but
- * none is still in flight.
+ * Executes a chain of at most RV_REGQP_MAX_CHAIN requests.  After -EIO it is
+ * unknown which of them took effect, but none is still in flight.
  */
-int rv_regqp_execute(struct rv_regqp *regqp, struct ib_send_wr *chain)
+int rv_regqps_execute(struct rv_regqps *regqps, struct ib_send_wr *chain)
 {
-	struct rv_regqp_wait wait = { .cqe.done = rv_regqp_done };
-	int ret;
+	struct rv_regqp *regqp = rv_regqps_get(regqps);
+	int ret = 0;
 
-	down(&regqp->turns);
-	ret = rv_regqp_acquire(regqp);
-	if (ret)
-		goto out;
-
-	if (rv_regqp_run(regqp, chain, &wait)) {
-		up_read(&regqp->rwsem);
-		goto out;
-	}
-	WRITE_ONCE(regqp->broken, true);
-	up_read(&regqp->rwsem);
-
-	down_write(&regqp->rwsem);
-	if (regqp->broken)
+	if (IS_ERR(regqp)) {
+		ret = PTR_ERR(regqp);
+	} else if (rv_regqp_run(regqp, regqps->job->device, chain)) {
+		spin_lock(&regqps->lock);
+		list_add(&regqp->node, &regqps->idle);
+		spin_unlock(&regqps->lock);
+	} else {
 		rv_regqp_destroy(regqp);
-	up_write(&regqp->rwsem);
-	ret = -EIO;
-out:
-	up(&regqp->turns);
+		/* What broke this one, such as a link that went down, may have broken all. */
+		rv_regqps_destroy_idle(regqps);
+		ret = -EIO;
+	}
+	up(&regqps->turns);
 	return ret;
 }

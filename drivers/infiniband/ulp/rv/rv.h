@@ -41,8 +41,8 @@
  *     filler->mutex		mem_miss.c	one miss at a time
  *      mmap_lock		mm		taken in pinning
  *      reaper->mutex		mem_reap.c	revoking
- *       regqp->turns		mem_regqp.c	room in the send queue
- *        regqp->rwsem		mem_regqp.c	the registration QP
+ *       regqps->turns		mem_regqp.c	the use of a registration QP
+ *       rv_limbos_mutex	mem_limbo.c	pages that outlast their device
  *       the mutex of leases	uverbs
  *    rv_jobs_mutex		base_job.c	the jobs, and their members
  *     rv_accounts_mutex	base_account.c	the accounts
@@ -64,7 +64,7 @@
  *      io->lock		conn_io.c	a lane's queues
  *       inbox->lock		conn_inbox.c	a lane's share in backlogs
  *   pool->lock			mem_mr_fast.c	idle fast-registration MRs
- *   regqp->poll_lock		mem_regqp.c	polling the registration CQ
+ *   regqps->lock		mem_regqp.c	idle registration QPs
  *
  * A cache hit takes cache->lock alone.  A post takes that and io->lock, and
  * ring->lock only if events wait for the ring or slots run short.  A completion
