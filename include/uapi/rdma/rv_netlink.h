@@ -141,6 +141,15 @@ enum rv_nl_rank_state {
  *	written to [QP]
  * @RV_NL_A_HELD_EVENTS: u32, arrivals that hold up the QP for all ranks [QP]
  * @RV_NL_A_DEV_REFUSAL: u32, &enum rv_nl_dev_refusal [refused device]
+ * @RV_NL_A_DMABUF: flag, it can register GPU memory [device]
+ * @RV_NL_A_GPU_CACHE_LIMIT: u64, bytes.  Only a rank with a cache of GPU memory
+ *	has this and the next six. [rank]
+ * @RV_NL_A_GPU_BYTES: u64, bytes in that cache's regions [rank]
+ * @RV_NL_A_GPU_REGIONS: u32 [rank]
+ * @RV_NL_A_GPU_CACHE_HITS: u64 [rank]
+ * @RV_NL_A_GPU_CACHE_MISSES: u64 [rank]
+ * @RV_NL_A_GPU_CACHE_EVICTIONS: u64 [rank]
+ * @RV_NL_A_GPU_CACHE_FAILURES: u64, registrations refused or failed [rank]
  *
  * A rank's traffic is counted as its events enter the ring.
  */
@@ -198,6 +207,14 @@ enum rv_nl_attr {
 	RV_NL_A_HELD_EVENTS,
 
 	RV_NL_A_DEV_REFUSAL,
+	RV_NL_A_DMABUF,
+	RV_NL_A_GPU_CACHE_LIMIT,
+	RV_NL_A_GPU_BYTES,
+	RV_NL_A_GPU_REGIONS,
+	RV_NL_A_GPU_CACHE_HITS,
+	RV_NL_A_GPU_CACHE_MISSES,
+	RV_NL_A_GPU_CACHE_EVICTIONS,
+	RV_NL_A_GPU_CACHE_FAILURES,
 };
 
 #endif /* _UAPI_RDMA_RV_NETLINK_H */

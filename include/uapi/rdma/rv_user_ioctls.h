@@ -8,9 +8,9 @@
  * the request, and their padding is ignored.  Commands 0xD0 to 0xDF are
  * announced by capability bits, and their flags must be zero.
  *
- * What concerns GPUs is here so that a CUDA or oneAPI build of PSM3 compiles.
- * It applies only if RV_CAP_GPU_DIRECT is announced, which this driver does
- * not do.  Its fields lie in what is padding to other programs.
+ * "GPU memory" is any dma-buf.  What concerns it applies only to a file that has
+ * attached with RV_RDMA_MODE_GPU or RV_RDMA_MODE_GPU_ONLY, and its fields lie in
+ * what is padding to other programs.  RV_CAP_NVIDIA_GPU is never announced.
  */
 #ifndef _UAPI_RDMA_RV_USER_IOCTLS_H
 #define _UAPI_RDMA_RV_USER_IOCTLS_H
@@ -54,6 +54,7 @@
 #define RV_CAP_POLL		(1ULL << 33)	/* poll() and epoll */
 #define RV_CAP_CONN_EVENTS	(1ULL << 34)	/* RV_IOCTL_SUBSCRIBE */
 #define RV_CAP_CONN_RELEASE	(1ULL << 35)	/* RV_IOCTL_CONN_RELEASE */
+#define RV_CAP_DMABUF		(1ULL << 40)	/* some device takes RV_RDMA_MODE_GPU */
 #define RV_CAP_INTEL_GPU	(1ULL << 61)	/* GPU memory by dma-buf descriptor */
 #define RV_CAP_NVIDIA_GPU	(1ULL << 62)	/* GPU memory by address alone */
 #define RV_CAP_GPU_DIRECT	(1ULL << 63)	/* GPU memory, in one of those two ways */
@@ -66,8 +67,13 @@
  * @gpu_major_rev: the same for the GPU ABI; zero on return without RV_CAP_GPU_DIRECT
  * @gpu_minor_rev: see @gpu_major_rev
  * @pad: those two as one word
- * @capability: ignored on entry, RV_CAP_* on return
+ * @capability: RV_CAP_* on return.  On entry, only RV_CAP_USER_MR counts.
  * @resv2: ignored, returned as zero
+ *
+ * PSM3 cannot do without GPU memory once it was offered, and has named no device
+ * yet.  So RV_CAP_GPU_DIRECT and RV_CAP_INTEL_GPU are announced only if every
+ * device takes RV_RDMA_MODE_GPU, and only to a caller of ABI 1.5 or later that
+ * does not ask for RV_CAP_USER_MR.  Other programs go by RV_CAP_DMABUF.
  */
 struct rv_capability_params {
 	__u16 major_rev;
@@ -212,7 +218,10 @@ struct rv_attach_params_out {
 	__aligned_u64 max_fmr_size;
 };
 
-/* The reply if the request had RV_RDMA_MODE_GPU. */
+/*
+ * The reply if the request had RV_RDMA_MODE_GPU.  Its max_fmr_size is the size of
+ * the pieces in which to register a large allocation: the cache holds at least four.
+ */
 struct rv_attach_params_out_gpu {
 	__u32 rv_index;
 	__u32 mr_cache_size;
@@ -223,11 +232,24 @@ struct rv_attach_params_out_gpu {
 	__aligned_u64 max_fmr_size;
 };
 
+/**
+ * struct rv_attach_params_out_dmabuf - the whole of that reply
+ * @gpu: the part that PSM3 knows
+ * @max_host_region: bytes in the largest region of the process's own pages
+ * @max_dmabuf_region: bytes in the largest region of a dma-buf
+ */
+struct rv_attach_params_out_dmabuf {
+	struct rv_attach_params_out_gpu gpu;
+	__aligned_u64 max_host_region;
+	__aligned_u64 max_dmabuf_region;
+};
+
 struct rv_attach_params {
 	union {
 		struct rv_attach_params_in in;
 		struct rv_attach_params_out out;
 		struct rv_attach_params_out_gpu out_gpu;
+		struct rv_attach_params_out_dmabuf out_dmabuf;
 	};
 };
 
@@ -244,7 +266,7 @@ struct rv_attach_params_r5 {
 
 /* An access bit beside those of libibverbs: register in the job's PD. */
 #define IBV_ACCESS_KERNEL	0x80000000
-/* Another: the range is a GPU's memory.  It is refused without RV_CAP_GPU_DIRECT. */
+/* Another: the range is in a dma-buf.  It needs IBV_ACCESS_KERNEL and RV_RDMA_MODE_GPU. */
 #define IBV_ACCESS_IS_GPU_ADDR	0x10000000
 
 /**
@@ -265,6 +287,11 @@ struct rv_attach_params_r5 {
  *
  * With IBV_ACCESS_KERNEL, the PD, @cmd_fd_int and @udata are unused.  Only with
  * IBV_ACCESS_IS_GPU_ADDR do @ipc_handle, @alloc_id and @base_addr count.
+ *
+ * The range then starts at @addr - @base_addr in the dma-buf.  These addresses are
+ * only names, for later commands and for remote writers, so @base_addr can be any
+ * multiple of the page size, even 0.  A hit needs the same dma-buf, @base_addr and
+ * @alloc_id.  A miss ends the hits on all that overlaps it with another @alloc_id.
  */
 struct rv_mem_params_in {
 	__u32 ibv_pd_handle;
