@@ -10,6 +10,7 @@ rv-y += mem_limbo.o mem_mr_provider.o mem_regqp.o mem_mr_fast.o
 rv-$(CONFIG_INFINIBAND_RV_USER_MR) += mem_mr_uverbs.o
 rv-y += mem_mr.o
 rv-y += mem_trace.o mem_index.o mem_reap.o mem_cache.o mem_reclaim.o mem_pages.o mem_miss.o
+rv-$(CONFIG_INFINIBAND_RV_GPU) += mem_gpu_trace.o mem_mr_dmabuf.o mem_gpu_map.o mem_gpu.o
 rv-$(CONFIG_INFINIBAND_RV_KUNIT_TEST) += mem_kunit.o
 
 rv-y += event_trace.o event_ring.o
@@ -23,6 +24,7 @@ rv-$(CONFIG_INFINIBAND_RV_KUNIT_TEST) += conn_kunit_drain.o conn_kunit_replay.o
 
 rv-y += rank_trace.o rank_post.o rank.o
 
+rv-$(CONFIG_INFINIBAND_RV_GPU) += cmd_gpu.o
 rv-y += cmd_abi.o cmd_attach.o cmd_mem.o cmd_peer.o cmd_post.o cmd_stats.o cmd_ioctl.o cmd_file.o
 rv-y += cmd_netlink.o
 

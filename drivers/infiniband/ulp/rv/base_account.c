@@ -79,3 +79,25 @@ void rv_account_remove_lanes(struct rv_account *account, unsigned int count)
 {
 	atomic_sub(count, &account->lanes);
 }
+
+u64 rv_account_max_dmabuf_bytes(void)
+{
+	return (u64)READ_ONCE(rv_params.max_gpu_pinned) * SZ_1M;
+}
+
+int rv_account_add_dmabuf(struct rv_account *account, u64 bytes)
+{
+	u64 most = rv_account_max_dmabuf_bytes();
+	s64 total = atomic64_read(&account->dmabuf_bytes);
+
+	do {
+		if (bytes > most || total > most - bytes)
+			return rv_refuse(-EDQUOT, MAX_GPU_PINNED);
+	} while (!atomic64_try_cmpxchg(&account->dmabuf_bytes, &total, total + bytes));
+	return 0;
+}
+
+void rv_account_remove_dmabuf(struct rv_account *account, u64 bytes)
+{
+	atomic64_sub(bytes, &account->dmabuf_bytes);
+}

@@ -12,6 +12,7 @@
  * struct rv_account - what one user holds; it exists while the user has a job
  * @uid: the user
  * @lanes: limited by the parameter max_qps
+ * @dmabuf_bytes: limited by max_gpu_pinned
  * @node: in the list of accounts
  * @jobs: limited by max_jobs
  * @ranks: limited by max_files
@@ -21,6 +22,7 @@
 struct rv_account {
 	kuid_t uid;
 	atomic_t lanes;
+	atomic64_t dmabuf_bytes;
 	struct list_head node;
 	unsigned int jobs;
 	unsigned int ranks;
@@ -33,6 +35,9 @@ int rv_account_add_rank(struct rv_account *account);
 void rv_account_remove_rank(struct rv_account *account);
 int rv_account_add_lanes(struct rv_account *account, unsigned int count);
 void rv_account_remove_lanes(struct rv_account *account, unsigned int count);
+u64 rv_account_max_dmabuf_bytes(void);
+int rv_account_add_dmabuf(struct rv_account *account, u64 bytes);
+void rv_account_remove_dmabuf(struct rv_account *account, u64 bytes);
 
 #ifdef CONFIG_CGROUP_RDMA
 /* Charges the calling task, whose cgroup is stored for the matching uncharge. */

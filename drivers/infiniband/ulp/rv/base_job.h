@@ -66,10 +66,12 @@ struct rv_job_request {
 /**
  * struct rv_job_parts - what higher layers keep for each job
  * @fast_pool: the means of fast registration; NULL if the job does without
+ * @dmabuf_regqps: the QPs that register dma-bufs; NULL until one is needed
  * @peers: the job's peers
  */
 struct rv_job_parts {
 	struct rv_fast_pool *fast_pool;
+	struct rv_regqps *dmabuf_regqps;
 	struct rv_peer_table *peers;
 };
 

@@ -10,6 +10,8 @@ struct rv_params rv_params = {
 	.q_depth = 4000,
 	.mr_cache_size = 256,
 	.mr_cache_size_gpu = 1024,
+	.gpu_cache_size = 256,
+	.gpu_rdma_cache_size = 1024,
 	.enable_user_mr = 1,
 	.relaxed_ordering = true,
 	.max_jobs = 256,
@@ -18,6 +20,7 @@ struct rv_params rv_params = {
 	.max_qps = 262144,
 	.max_q_depth = 65536,
 	.max_cache_size = 65536,
+	.max_gpu_pinned = 65536,
 	.max_regions = 262144,
 	.max_backlog = 16384,
 	.extend_wire = true,
@@ -33,6 +36,10 @@ module_param_named(mr_cache_size, rv_params.mr_cache_size, uint, 0444);
 MODULE_PARM_DESC(mr_cache_size, "Default cache size of a rank, in MiB");
 module_param_named(mr_cache_size_gpu, rv_params.mr_cache_size_gpu, uint, 0444);
 MODULE_PARM_DESC(mr_cache_size_gpu, "The same, for a rank that asks for the larger default");
+module_param_named(gpu_cache_size, rv_params.gpu_cache_size, uint, 0444);
+MODULE_PARM_DESC(gpu_cache_size, "Default size of a rank's cache of GPU memory, in MiB");
+module_param_named(gpu_rdma_cache_size, rv_params.gpu_rdma_cache_size, uint, 0444);
+MODULE_PARM_DESC(gpu_rdma_cache_size, "The same, for a rank that asks for the larger default");
 module_param_named(enable_user_mr, rv_params.enable_user_mr, uint, 0444);
 MODULE_PARM_DESC(enable_user_mr, "Offer regions in a process's own PD, if the kernel can");
 
@@ -54,6 +61,8 @@ module_param_named(max_q_depth, rv_params.max_q_depth, uint, 0644);
 MODULE_PARM_DESC(max_q_depth, "Largest q_depth that a job gets");
 module_param_named(max_cache_size, rv_params.max_cache_size, uint, 0644);
 MODULE_PARM_DESC(max_cache_size, "Largest cache that a rank gets, in MiB");
+module_param_named(max_gpu_pinned, rv_params.max_gpu_pinned, uint, 0644);
+MODULE_PARM_DESC(max_gpu_pinned, "Most MiB in the dma-bufs that one user's ranks have pinned");
 module_param_named(max_regions, rv_params.max_regions, uint, 0644);
 MODULE_PARM_DESC(max_regions, "Most regions in the cache of one rank");
 module_param_named(max_backlog, rv_params.max_backlog, uint, 0644);

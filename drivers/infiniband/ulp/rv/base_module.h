@@ -15,6 +15,8 @@ struct rv_params {
 	unsigned int q_depth;
 	unsigned int mr_cache_size;
 	unsigned int mr_cache_size_gpu;
+	unsigned int gpu_cache_size;
+	unsigned int gpu_rdma_cache_size;
 	unsigned int enable_user_mr;
 	bool force_fr;
 	unsigned int max_fr_pages;
@@ -25,6 +27,7 @@ struct rv_params {
 	unsigned int max_qps;
 	unsigned int max_q_depth;
 	unsigned int max_cache_size;
+	unsigned int max_gpu_pinned;
 	unsigned int max_regions;
 	unsigned int max_backlog;
 	bool extend_wire;

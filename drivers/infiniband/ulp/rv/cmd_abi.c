@@ -53,6 +53,9 @@ RV_SIZE(rv_attach_params_out_gpu, 32);
 RV_AT(rv_attach_params_out_gpu, gpu_cache_size, 16);
 RV_AT(rv_attach_params_out_gpu, max_fmr_size, 24);
 
+RV_SIZE(rv_attach_params_out_dmabuf, 48);
+RV_AT(rv_attach_params_out_dmabuf, max_host_region, 32);
+
 RV_SIZE(rv_mem_params_in, 48 + RV_WORDS);
 RV_AT(rv_mem_params_in, cmd_fd_int, 4);
 RV_AT(rv_mem_params_in, addr, 8);

@@ -78,6 +78,18 @@ static void rv_fdinfo_cache(struct seq_file *m, const struct rv_cache_stats *cac
 	seq_printf(m, "rv-cache-misses:\t%llu\n", cache->misses);
 }
 
+static void rv_fdinfo_gpu(struct seq_file *m, const struct rv_gpu_report *gpu)
+{
+	if (!gpu->cache.limit)
+		return;
+	seq_printf(m, "rv-gpu-bytes:\t%llu\n", gpu->cache.bytes);
+	seq_printf(m, "rv-gpu-regions:\t%u\n", gpu->cache.regions);
+	seq_printf(m, "rv-gpu-cache-hits:\t%llu\n", gpu->cache.hits);
+	seq_printf(m, "rv-gpu-cache-misses:\t%llu\n", gpu->cache.misses);
+	seq_printf(m, "rv-gpu-posted-writes:\t%llu\n", gpu->counters.writes);
+	seq_printf(m, "rv-gpu-posted-bytes:\t%llu\n", gpu->counters.write_bytes);
+}
+
 /* The lines in /proc/PID/fdinfo are an interface: only add to them. */
 static void rv_file_show_fdinfo(struct seq_file *m, struct file *filp)
 {
@@ -97,6 +109,7 @@ static void rv_file_show_fdinfo(struct seq_file *m, struct file *filp)
 		rv_fdinfo_job(m, file->rank.id, &report);
 		rv_fdinfo_traffic(m, &report.traffic);
 		rv_fdinfo_cache(m, &report.cache);
+		rv_fdinfo_gpu(m, &report.gpu);
 	}
 }
 

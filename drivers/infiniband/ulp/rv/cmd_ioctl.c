@@ -5,8 +5,9 @@
 #include "cmd_ioctl.h"
 #include "rank_trace.h"
 
-/* A 32-bit process's first REG_MEM.  Its later ones have 64-bit values. */
+/* A 32-bit process's first and last REG_MEM.  The one between has a 64-bit value. */
 #define RV_IOCTL_REG_MEM_R1_32 _IOC(_IOC_READ | _IOC_WRITE, RV_MAGIC, 0xF3, 40)
+#define RV_IOCTL_REG_MEM_32 _IOC(_IOC_READ | _IOC_WRITE, RV_MAGIC, 0xF3, 56)
 
 /*
  * A row of the table.  It copies the request, a struct @type, up to its member
@@ -33,6 +34,13 @@
 		ret = handler(file, arg);				\
 		break
 
+static noinline int rv_ioctl_other(struct rv_rank *rank, unsigned int cmd, void __user *arg)
+{
+	struct rv_gpu *gpu = rv_rank_gpu(rank);
+
+	return gpu ? rv_cmd_gpu_ioctl(rank, gpu, cmd, arg) : rv_refuse(-ENOTTY, UNKNOWN_COMMAND);
+}
+
 long rv_ioctl(struct file *filp, unsigned int cmd, unsigned long user_arg)
 {
 	struct rv_file *file = filp->private_data;
@@ -40,13 +48,13 @@ long rv_ioctl(struct file *filp, unsigned int cmd, unsigned long user_arg)
 	int ret;
 
 	switch (cmd) {
-	RV_COMMAND(RV_IOCTL_CAPABILITY, rv_cmd_capability, rv_capability_params, minor_rev);
+	RV_COMMAND(RV_IOCTL_CAPABILITY, rv_cmd_capability, rv_capability_params, capability);
 	RV_COMMAND_WITHOUT_REQUEST(RV_IOCTL_QUERY_R2, rv_cmd_query);
 	RV_COMMAND(RV_IOCTL_ATTACH, rv_cmd_attach, rv_attach_params_in, hb_interval);
 	RV_COMMAND(RV_IOCTL_ATTACH_R5, rv_cmd_attach, rv_attach_params_in, hb_interval);
 	RV_COMMAND(RV_IOCTL_REG_MEM, rv_cmd_reg_mem, rv_mem_params_in, pad);
-	RV_COMMAND(RV_IOCTL_REG_MEM_R4, rv_cmd_reg_mem, rv_mem_params_in, pad);
-	RV_COMMAND(RV_IOCTL_REG_MEM_R1, rv_cmd_reg_mem, rv_mem_params_in, pad);
+	RV_COMMAND(RV_IOCTL_REG_MEM_R4, rv_cmd_reg_mem_old, rv_mem_params_in, pad);
+	RV_COMMAND(RV_IOCTL_REG_MEM_R1, rv_cmd_reg_mem_old, rv_mem_params_in, pad);
 	RV_COMMAND(RV_IOCTL_DEREG_MEM, rv_cmd_dereg_mem, rv_dereg_params_in, pad);
 	RV_COMMAND(RV_IOCTL_EVICT, rv_cmd_evict, rv_evict_params_in, search);
 	RV_COMMAND(RV_IOCTL_CONN_CREATE, rv_cmd_conn_create, rv_conn_create_params_in, rem_addr);
@@ -63,7 +71,7 @@ long rv_ioctl(struct file *filp, unsigned int cmd, unsigned long user_arg)
 	RV_COMMAND_WITHOUT_REQUEST(RV_IOCTL_GET_CACHE_STATS, rv_cmd_cache_stats);
 	RV_COMMAND_WITHOUT_REQUEST(RV_IOCTL_GET_EVENT_STATS, rv_cmd_event_stats);
 	default:
-		ret = rv_refuse(-ENOTTY, UNKNOWN_COMMAND);
+		ret = rv_ioctl_other(&file->rank, cmd, arg);
 	}
 
 	trace_rv_user_ioctl(&file->rank, cmd, ret);
@@ -74,5 +82,7 @@ long rv_compat_ioctl(struct file *filp, unsigned int cmd, unsigned long arg)
 {
 	if (cmd == RV_IOCTL_REG_MEM_R1_32)
 		cmd = RV_IOCTL_REG_MEM_R1;
+	else if (cmd == RV_IOCTL_REG_MEM_32)
+		cmd = RV_IOCTL_REG_MEM;
 	return rv_ioctl(filp, cmd, (unsigned long)compat_ptr(arg));
 }

@@ -33,6 +33,7 @@ int rv_cmd_capability(struct rv_file *file, const struct rv_capability_params *i
 int rv_cmd_query(struct rv_file *file, void __user *arg);
 int rv_cmd_attach(struct rv_file *file, const struct rv_attach_params_in *in, void __user *arg);
 int rv_cmd_reg_mem(struct rv_file *file, const struct rv_mem_params_in *in, void __user *arg);
+int rv_cmd_reg_mem_old(struct rv_file *file, const struct rv_mem_params_in *in, void __user *arg);
 int rv_cmd_dereg_mem(struct rv_file *file, const struct rv_dereg_params_in *in, void __user *arg);
 int rv_cmd_evict(struct rv_file *file, const struct rv_evict_params_in *in, void __user *arg);
 int rv_cmd_conn_create(struct rv_file *file, const struct rv_conn_create_params_in *in,
@@ -52,6 +53,14 @@ int rv_cmd_conn_stats(struct rv_file *file, const struct rv_conn_get_stats_param
 		      void __user *arg);
 int rv_cmd_cache_stats(struct rv_file *file, void __user *arg);
 int rv_cmd_event_stats(struct rv_file *file, void __user *arg);
+
+/* cmd_gpu.c, for a rank that has @gpu */
+int rv_cmd_gpu_register(struct rv_gpu *gpu, const struct rv_mem_params_in *in,
+			const void __user *arg, const struct rv_mr_request *wanted,
+			struct rv_region_keys *keys);
+int rv_cmd_gpu_evict(struct rv_gpu *gpu, const struct rv_evict_params_in *in,
+		     struct rv_amount *evicted);
+int rv_cmd_gpu_ioctl(struct rv_rank *rank, struct rv_gpu *gpu, unsigned int cmd, void __user *arg);
 
 static inline int rv_reply(void __user *arg, const void *out, size_t size)
 {

@@ -40,9 +40,13 @@ static noinline int rv_reg_slowly(struct rv_rank *rank, const struct rv_mem_para
 				  const void __user *arg, struct rv_mr_request *wanted,
 				  struct rv_region_keys *keys)
 {
+	struct rv_gpu *gpu = rv_rank_gpu(rank);
 	struct rv_user_pd user_pd;
 	int ret;
 
+	/* The other ways refuse the bit. */
+	if (gpu && in->access & IBV_ACCESS_IS_GPU_ADDR && in->access & IBV_ACCESS_KERNEL)
+		return rv_cmd_gpu_register(gpu, in, arg, wanted, keys);
 	if (in->access & IBV_ACCESS_KERNEL)
 		return rv_filler_get(&rank->filler, wanted, keys);
 	if (!rv_user_pd_offered())
@@ -75,7 +79,7 @@ int rv_cmd_reg_mem(struct rv_file *file, const struct rv_mem_params_in *in, void
 	if (ret)
 		return ret;
 
-	/* A request for the process's own PD has other access flags, and so misses here. */
+	/* Requests for the process's own PD or a dma-buf have other access flags, and miss. */
 	ret = rv_cache_try_get(cache, &wanted, &keys);
 	if (ret == RV_CACHE_MISS)
 		ret = rv_reg_slowly(&file->rank, in, arg, &wanted, &keys);
@@ -94,18 +98,31 @@ int rv_cmd_reg_mem(struct rv_file *file, const struct rv_mem_params_in *in, void
 	return ret;
 }
 
+/* Before ABI 1.5, a request could not say where in a dma-buf its range starts. */
+int rv_cmd_reg_mem_old(struct rv_file *file, const struct rv_mem_params_in *in, void __user *arg)
+{
+	if (unlikely(in->access & IBV_ACCESS_IS_GPU_ADDR))
+		return rv_cache_check_caller(&file->rank.cache) ?: rv_refuse(-EINVAL, GPU_MEMORY);
+	return rv_cmd_reg_mem(file, in, arg);
+}
+
 int rv_cmd_dereg_mem(struct rv_file *file, const struct rv_dereg_params_in *in, void __user *arg)
 {
 	return rv_cache_put(&file->rank.cache, in->mr_handle, in->addr, in->length, in->access);
 }
 
-static int rv_evict(struct rv_cache *cache, const struct rv_evict_params_in *in,
+static int rv_evict(struct rv_rank *rank, const struct rv_evict_params_in *in,
 		    struct rv_amount *evicted)
 {
 	struct rv_amount need = { in->amount.bytes, in->amount.count };
+	struct rv_gpu *gpu = rv_rank_gpu(rank);
+	struct rv_cache *cache = &rank->cache;
 	struct rv_range range;
 	int ret;
 
+	if (gpu && (in->type == RV_EVICT_TYPE_GPU_SEARCH_RANGE ||
+		    in->type == RV_EVICT_TYPE_GPU_AMOUNT))
+		return rv_cmd_gpu_evict(gpu, in, evicted);
 	if (in->type == RV_EVICT_TYPE_AMOUNT)
 		return rv_cache_evict_amount(cache, need, evicted);
 
@@ -117,6 +134,8 @@ static int rv_evict(struct rv_cache *cache, const struct rv_evict_params_in *in,
 
 	if (in->type == RV_EVICT_TYPE_SEARCH_RANGE)
 		return rv_cache_evict_range(cache, &range, evicted);
+	if (gpu && in->search.access & IBV_ACCESS_IS_GPU_ADDR)
+		cache = &gpu->cache;
 	ret = rv_cache_evict_exact(cache, &range, in->search.access, evicted);
 	/* The ABI reports the length that was asked for, whatever the region's is. */
 	evicted->bytes = in->search.length;
@@ -129,10 +148,11 @@ int rv_cmd_evict(struct rv_file *file, const struct rv_evict_params_in *in, void
 	struct rv_amount evicted = {};
 	int ret;
 
-	ret = rv_probe_reply(arg, in, sizeof(out)) ?: rv_evict(&file->rank.cache, in, &evicted);
+	ret = rv_probe_reply(arg, in, sizeof(out)) ?: rv_evict(&file->rank, in, &evicted);
 	if (ret)
 		return ret;
-	if (!evicted.count && in->type != RV_EVICT_TYPE_SEARCH_RANGE)
+	if (!evicted.count && in->type != RV_EVICT_TYPE_SEARCH_RANGE &&
+	    in->type != RV_EVICT_TYPE_GPU_SEARCH_RANGE)
 		return rv_refuse(-ENOENT, NOTHING_IDLE);
 
 	out.bytes = evicted.bytes;

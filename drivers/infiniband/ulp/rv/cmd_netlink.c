@@ -116,6 +116,19 @@ static bool rv_nl_put_cache(struct sk_buff *skb, const struct rv_cache_stats *ca
 	       rv_nl_put_u64(skb, RV_NL_A_CACHE_FAILURES, cache->full + cache->failed);
 }
 
+static bool rv_nl_put_gpu_cache(struct sk_buff *skb, const struct rv_cache_stats *cache)
+{
+	if (!cache->limit)
+		return false;
+	return rv_nl_put_u64(skb, RV_NL_A_GPU_CACHE_LIMIT, cache->limit) ||
+	       rv_nl_put_u64(skb, RV_NL_A_GPU_BYTES, cache->bytes) ||
+	       nla_put_u32(skb, RV_NL_A_GPU_REGIONS, cache->regions) ||
+	       rv_nl_put_u64(skb, RV_NL_A_GPU_CACHE_HITS, cache->hits) ||
+	       rv_nl_put_u64(skb, RV_NL_A_GPU_CACHE_MISSES, cache->misses) ||
+	       rv_nl_put_u64(skb, RV_NL_A_GPU_CACHE_EVICTIONS, cache->evictions) ||
+	       rv_nl_put_u64(skb, RV_NL_A_GPU_CACHE_FAILURES, cache->full + cache->failed);
+}
+
 static bool rv_nl_put_rank(struct sk_buff *skb, u32 rank_id, enum rv_nl_rank_state state,
 			   const struct rv_rank_report *rank)
 {
@@ -126,7 +139,8 @@ static bool rv_nl_put_rank(struct sk_buff *skb, u32 rank_id, enum rv_nl_rank_sta
 	       nla_put_string(skb, RV_NL_A_COMM, rank->comm) ||
 	       nla_put_u32(skb, RV_NL_A_RANK_STATE, state) ||
 	       nla_put_u32(skb, RV_NL_A_WAITING_EVENTS, rank->nr_waiting) ||
-	       rv_nl_put_traffic(skb, &rank->traffic) || rv_nl_put_cache(skb, &rank->cache);
+	       rv_nl_put_traffic(skb, &rank->traffic) || rv_nl_put_cache(skb, &rank->cache) ||
+	       rv_nl_put_gpu_cache(skb, &rank->gpu.cache);
 }
 
 /* The family calls a lane a QP. */
@@ -189,7 +203,9 @@ static int rv_nl_fill_device(const struct rv_device *device, void *context)
 	if (device->refusal)
 		return 0;
 	header = rv_nl_begin(walk, RV_NL_CMD_DEV_GET);
-	return rv_nl_end(walk->skb, header, !header || rv_nl_put_device(walk->skb, device->ibdev));
+	return rv_nl_end(walk->skb, header, !header || rv_nl_put_device(walk->skb, device->ibdev) ||
+			 (rv_dmabuf_supported(device->ibdev) &&
+			  nla_put_flag(walk->skb, RV_NL_A_DMABUF)));
 }
 
 static int rv_nl_fill_refused_device(const struct rv_device *device, void *context)

@@ -11,6 +11,32 @@ struct rv_batch {
 	struct rv_doorbells doorbells;
 };
 
+/*
+ * Posts a write whose source is not in the rank's first cache, which is frozen.  @in
+ * is the request of a single post; in a batch, the handle alone names the source.
+ */
+static noinline int rv_post_other(struct rv_rank *rank, const struct rv_post_write_params_in *in,
+				  u64 handle, const struct rv_post_request *write,
+				  struct rv_receipt *receipt, struct rv_doorbells *doorbells)
+{
+	struct rv_gpu *gpu = rv_rank_gpu(rank);
+	struct rv_region *region;
+	int ret;
+
+	if (!gpu)
+		return rv_post_refuse_source(&rank->poster, write);
+
+	rv_cache_freeze(&gpu->cache);
+	if (in)
+		region = rv_cache_find_source(&gpu->cache, handle, in->loc_mr_addr,
+					      in->loc_mr_length, in->loc_mr_access);
+	else
+		region = rv_cache_by_handle(&gpu->cache, handle);
+	ret = rv_post_gpu_write(&rank->poster, gpu, region, write, receipt, doorbells);
+	rv_cache_thaw(&gpu->cache);
+	return ret;
+}
+
 int rv_cmd_post(struct rv_file *file, const struct rv_post_write_params_in *in, void __user *arg)
 {
 	struct rv_post_write_params_out out = {};
@@ -39,7 +65,10 @@ int rv_cmd_post(struct rv_file *file, const struct rv_post_write_params_in *in, 
 	if (!ret) {
 		region = rv_cache_find_source(&rank->cache, in->loc_mr_handle, in->loc_mr_addr,
 					      in->loc_mr_length, in->loc_mr_access);
-		ret = rv_post_write(&rank->poster, region, &write, &receipt, NULL);
+		if (likely(region))
+			ret = rv_post_write(&rank->poster, region, &write, &receipt, NULL);
+		else
+			ret = rv_post_other(rank, in, in->loc_mr_handle, &write, &receipt, NULL);
 	}
 	rv_cache_thaw(&rank->cache);
 	if (ret)
@@ -63,12 +92,16 @@ static int rv_batch_post_one(struct rv_rank *rank, struct rv_batch *batch, unsig
 		.immed = in->immed,
 	};
 	struct rv_receipt receipt;
+	struct rv_region *region;
 	int ret;
 
 	if (in->flags)
 		return rv_refuse(-EINVAL, BAD_FLAGS);
-	ret = rv_post_write(&rank->poster, rv_cache_by_handle(&rank->cache, in->mr_handle), &write,
-			    &receipt, &batch->doorbells);
+	region = rv_cache_by_handle(&rank->cache, in->mr_handle);
+	if (likely(region))
+		ret = rv_post_write(&rank->poster, region, &write, &receipt, &batch->doorbells);
+	else
+		ret = rv_post_other(rank, NULL, in->mr_handle, &write, &receipt, &batch->doorbells);
 	if (ret)
 		return ret;
 

@@ -74,14 +74,22 @@ static const struct mmu_interval_notifier_ops rv_region_notifier_ops = {
 	.invalidate = rv_region_notify,
 };
 
+/* Ends the hits on a region, which is revoked once it has no user. */
+void rv_cache_invalidate(struct rv_cache *cache, struct rv_region *region)
+{
+	lockdep_assert_held(&cache->lock);
+
+	if (rv_index_invalidate(&cache->index, region))
+		rv_cache_reap_later(cache);
+}
+
 static void rv_region_lost(struct rv_mr *mr)
 {
 	struct rv_region *region = container_of(mr, struct rv_region, mr);
 	struct rv_cache *cache = rv_cache_of(region);
 
 	spin_lock_bh(&cache->lock);
-	if (rv_index_invalidate(&cache->index, region))
-		rv_cache_reap_later(cache);
+	rv_cache_invalidate(cache, region);
 	spin_unlock_bh(&cache->lock);
 }
 
@@ -228,7 +236,8 @@ bool rv_cache_close(struct rv_cache *cache)
 	unsigned long slot = 0;
 	bool exposed = false;
 
-	rv_cache_unbind(cache);
+	if (cache->sentinel.mm)
+		rv_cache_unbind(cache);
 
 	spin_lock_bh(&cache->lock);
 	for (; (region = xa_find(&cache->index.handles, &slot, ULONG_MAX, XA_PRESENT)); slot++) {
@@ -354,13 +363,6 @@ u64 rv_cache_relieve(struct rv_cache *cache, u64 bytes, unsigned long timeout)
 	return evicted.bytes;
 }
 
-static void rv_region_get_keys(const struct rv_region *region, struct rv_region_keys *keys)
-{
-	keys->handle = region->handle;
-	keys->lkey = region->mr.lkey;
-	keys->rkey = region->mr.rkey;
-}
-
 static __always_inline int rv_cache_look_up(struct rv_cache *cache,
 					    const struct rv_mr_request *request,
 					    struct rv_region_keys *keys)
@@ -398,7 +400,8 @@ int rv_cache_check_request(struct rv_cache *cache, const struct rv_mr_request *r
 /*
  * Makes room for one more region, and then returns RV_CACHE_MISS.  That comes before
  * pinning, and retired regions count, so a cache never has more pinned than its
- * limit.  If another thread has added the region by now, this is a hit instead.
+ * limit.  If another thread has added the region by now, this is a hit instead,
+ * unless @keys is NULL.
  */
 int rv_cache_make_room(struct rv_cache *cache, const struct rv_mr_request *request,
 		       struct rv_region_keys *keys)
@@ -412,7 +415,10 @@ int rv_cache_make_room(struct rv_cache *cache, const struct rv_mr_request *reque
 	/* Hits in other threads may take the idle regions meanwhile, so this looks again. */
 	for (;;) {
 		spin_lock_bh(&cache->lock);
-		ret = rv_cache_look_up(cache, request, keys);
+		if (keys)
+			ret = rv_cache_look_up(cache, request, keys);
+		else
+			ret = rv_cache_check_owner(cache) ?: RV_CACHE_MISS;
 		if (ret == RV_CACHE_MISS &&
 		    (stats->bytes_in_use + size > stats->limit || stats->in_use >= max_regions)) {
 			stats->full++;
@@ -429,6 +435,16 @@ int rv_cache_make_room(struct rv_cache *cache, const struct rv_mr_request *reque
 	}
 }
 
+/* @region is zeroed memory. */
+void rv_cache_init_region(struct rv_cache *cache, struct rv_region *region,
+			  const struct rv_mr_request *request)
+{
+	region->pages.start = request->range.start;
+	region->pages.last = request->range.last;
+	region->access = request->access;
+	rv_mr_init(&region->mr, &cache->client);
+}
+
 /* Makes a region that is watched and has a handle, but has no MR and serves nobody. */
 struct rv_region *rv_cache_new_region(struct rv_cache *cache, const struct rv_mr_request *request)
 {
@@ -438,10 +454,7 @@ struct rv_region *rv_cache_new_region(struct rv_cache *cache, const struct rv_mr
 	region = kzalloc_obj(*region, GFP_KERNEL_ACCOUNT);
 	if (!region)
 		return ERR_PTR(-ENOMEM);
-	region->pages.start = request->range.start;
-	region->pages.last = request->range.last;
-	region->access = request->access;
-	rv_mr_init(&region->mr, &cache->client);
+	rv_cache_init_region(cache, region, request);
 
 	ret = mmu_interval_notifier_insert(&region->notifier, cache->mm, region->pages.start,
 					   rv_region_size(region), &rv_region_notifier_ops);
@@ -539,6 +552,10 @@ int rv_cache_put(struct rv_cache *cache, u64 handle, u64 addr, u64 length, u32 a
 		goto out;
 
 	region = rv_cache_by_handle(cache, handle);
+	if (unlikely(!region) && cache->sibling) {
+		spin_unlock_bh(&cache->lock);
+		return rv_cache_put(cache->sibling, handle, addr, length, access);
+	}
 	if (!region || !region->holders) {
 		ret = rv_refuse(-EINVAL, MR_NOT_HELD);
 	} else if (region->access != access || !rv_region_contains(region, addr, length)) {
@@ -554,17 +571,19 @@ out:
 
 /**
  * rv_cache_remove_write() - undo rv_cache_add_write(), once the write has completed
- * @cache: the cache, which is not frozen by the caller
- * @region: the write's source
+ * @region: the write's source, whose cache is not frozen by the caller
  *
  * Context: In an RCU section.  The write may have been all that kept a closed
  * cache from being drained, so only RCU keeps the memory around it afterwards.
  */
-void rv_cache_remove_write(struct rv_cache *cache, struct rv_region *region)
+void rv_cache_remove_write(struct rv_region *region)
 {
+	struct rv_cache *cache;
+
 	if (likely(rv_region_put_unless_last(region)))
 		return;
 
+	cache = rv_cache_of(region);
 	spin_lock_bh(&cache->lock);
 	if (rv_index_unuse(&cache->index, region))
 		rv_cache_reap_later(cache);

@@ -52,6 +52,8 @@ struct rv_cache_ops {
  * @max_region: see rv_cache_max_region()
  * @sentinel: reports the end of @mm
  * @ops: see &struct rv_cache_ops
+ * @sibling: NULL, or a second cache of the rank, which releases the handles that
+ *	this one does not know.  It is set before this one opens.
  */
 struct rv_cache {
 	spinlock_t lock;		/* protects this group */
@@ -67,6 +69,7 @@ struct rv_cache {
 	u64 max_region;
 	struct mmu_interval_notifier sentinel;
 	const struct rv_cache_ops *ops;
+	struct rv_cache *sibling;
 };
 
 /**
@@ -80,6 +83,13 @@ struct rv_region_keys {
 	u32 lkey;
 	u32 rkey;
 };
+
+static inline void rv_region_get_keys(const struct rv_region *region, struct rv_region_keys *keys)
+{
+	keys->handle = region->handle;
+	keys->lkey = region->mr.lkey;
+	keys->rkey = region->mr.rkey;
+}
 
 void rv_cache_init(struct rv_cache *cache, u32 rank_id, const struct rv_cache_ops *ops);
 u64 rv_cache_max_region(const struct rv_job *job, u64 limit);
@@ -100,10 +110,12 @@ int rv_cache_evict_range(struct rv_cache *cache, const struct rv_range *range,
 			 struct rv_amount *evicted);
 int rv_cache_evict_amount(struct rv_cache *cache, struct rv_amount need, struct rv_amount *evicted);
 
-/* For mem_miss.c, while the cache is open or stopped */
+/* For mem_miss.c and mem_gpu.c, while the cache is open or stopped */
 int rv_cache_check_request(struct rv_cache *cache, const struct rv_mr_request *request);
 int rv_cache_make_room(struct rv_cache *cache, const struct rv_mr_request *request,
 		       struct rv_region_keys *keys);
+void rv_cache_init_region(struct rv_cache *cache, struct rv_region *region,
+			  const struct rv_mr_request *request);
 struct rv_region *rv_cache_new_region(struct rv_cache *cache, const struct rv_mr_request *request);
 void rv_cache_drop_new_region(struct rv_cache *cache, struct rv_region *region);
 bool rv_cache_insert(struct rv_cache *cache, struct rv_region *region, unsigned long seq,
@@ -129,7 +141,7 @@ static inline bool rv_cache_is_on(const struct rv_cache *cache, const struct rv_
 int rv_cache_check_caller(struct rv_cache *cache);
 int rv_cache_refuse_caller(const struct rv_cache *cache) __cold;
 void rv_cache_read_stats(struct rv_cache *cache, struct rv_cache_stats *stats);
-void rv_cache_remove_write(struct rv_cache *cache, struct rv_region *region);
+void rv_cache_remove_write(struct rv_region *region);
 
 /**
  * rv_cache_freeze() - keep the cache as it is while writes are posted from it
@@ -150,6 +162,8 @@ static inline void rv_cache_thaw(struct rv_cache *cache)
 {
 	spin_unlock_bh(&cache->lock);
 }
+
+void rv_cache_invalidate(struct rv_cache *cache, struct rv_region *region);
 
 /* Addresses mean something only in the address space that attached. */
 static inline int rv_cache_check_owner(const struct rv_cache *cache)

@@ -27,6 +27,7 @@ void rv_index_init(struct rv_index *index)
 	index->in_user_pds = RB_ROOT_CACHED;
 	index->stale = RB_ROOT_CACHED;
 	xa_init_flags(&index->handles, XA_FLAGS_ALLOC | XA_FLAGS_LOCK_BH | XA_FLAGS_ACCOUNT);
+	index->slots = xa_limit_31b;
 	INIT_LIST_HEAD(&index->idle);
 	INIT_LIST_HEAD(&index->retired);
 }
@@ -46,7 +47,7 @@ int rv_index_reserve(struct rv_index *index, struct rv_region *region)
 	u32 slot;
 	int ret;
 
-	ret = xa_alloc_bh(&index->handles, &slot, region, xa_limit_31b, GFP_KERNEL);
+	ret = xa_alloc_bh(&index->handles, &slot, region, index->slots, GFP_KERNEL);
 	if (!ret)
 		region->handle = rv_new_handle(&index->generation, slot);
 	return ret;
@@ -107,6 +108,20 @@ void rv_index_use(struct rv_index *index, struct rv_region *region)
 	rv_index_add_user(index, region);
 }
 
+static __always_inline void rv_index_add_holder(struct rv_index *index, struct rv_region *region)
+{
+	region->holders++;
+	rv_index_add_user(index, region);
+	index->stats.hits++;
+	trace_rv_mr_hit(region);
+}
+
+/* A hit on a cached region that the caller has found itself. */
+void rv_index_hold(struct rv_index *index, struct rv_region *region)
+{
+	rv_index_add_holder(index, region);
+}
+
 /* Adds a holder to the cached region that serves @request, if there is one. */
 struct rv_region *rv_index_hit(struct rv_index *index, const struct rv_mr_request *request)
 {
@@ -118,13 +133,8 @@ struct rv_region *rv_index_hit(struct rv_index *index, const struct rv_mr_reques
 	else
 		region = rv_index_search(&index->in_job_pd, &request->range, request->access, NULL,
 					 false);
-	if (!region)
-		return NULL;
-
-	region->holders++;
-	rv_index_add_user(index, region);
-	index->stats.hits++;
-	trace_rv_mr_hit(region);
+	if (region)
+		rv_index_add_holder(index, region);
 	return region;
 }
 

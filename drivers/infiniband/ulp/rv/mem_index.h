@@ -12,6 +12,8 @@
 #define RV_RECENT_REGIONS 64
 /* The most regions that an eviction looks at while the cache's lock is held once. */
 #define RV_EVICT_PIECE 64
+/* The handles of a rank's second cache differ from all of its first. */
+#define RV_SIBLING_SLOTS XA_LIMIT(1U << 31, U32_MAX - 1)
 
 /**
  * enum rv_region_state - the life of a region, which only moves forward
@@ -35,7 +37,7 @@ enum rv_region_state {
  * @huge: it may have pages of hugetlbfs; set before it enters the index
  * @handle: its name in user space
  * @mr: its registration
- * @notifier: reports changes to the mapping of @pages
+ * @notifier: reports changes to the mapping of @pages; zero for a dma-buf
  * @holders: how many times user space has registered it and not yet released it
  * @users: @holders, plus the writes in flight from it.  Like the rest it changes
  *	under the cache's lock, except in rv_region_put_unless_last().
@@ -104,6 +106,7 @@ struct rv_cache_stats {
  * @retired: regions that have just ended, which the cache passes on to its reaper
  * @generation: for rv_new_handle()
  * @stats: the counters
+ * @slots: the indexes that its handles may have
  * @recent: a shortcut into @handles.  A post or a release mostly names a region
  *	that was taken just before.
  */
@@ -116,6 +119,7 @@ struct rv_index {
 	struct list_head retired;
 	u32 generation;
 	struct rv_cache_stats stats;
+	struct xa_limit slots;
 	struct rv_region *recent[RV_RECENT_REGIONS];
 };
 
@@ -199,6 +203,7 @@ void rv_index_insert(struct rv_index *index, struct rv_region *region, bool stal
 struct rv_region *rv_index_hit(struct rv_index *index, const struct rv_mr_request *request);
 struct rv_region *rv_index_find_source(struct rv_index *index, const struct rv_range *range,
 				       u32 access);
+void rv_index_hold(struct rv_index *index, struct rv_region *region);
 void rv_index_use(struct rv_index *index, struct rv_region *region);
 
 /* Each of these three returns whether it has retired the region. */

@@ -53,6 +53,14 @@ u64 rv_mr_max_size(const struct rv_job *job, bool in_user_pd)
 	return round_down(size, PAGE_SIZE);
 }
 
+int rv_mr_check_access(const struct rv_job *job, u32 access)
+{
+	if (access & ~(RV_ACCESS_KNOWN | RV_ACCESS_IGNORED) ||
+	    ib_check_mr_access(job->gid.ibdev, access & RV_ACCESS_KNOWN))
+		return rv_refuse(-EINVAL, BAD_ACCESS);
+	return 0;
+}
+
 /* Refuses a request that could never be registered, whatever its pages are. */
 int rv_mr_check(const struct rv_job *job, const struct rv_mr_request *request)
 {
@@ -68,10 +76,7 @@ int rv_mr_check(const struct rv_job *job, const struct rv_mr_request *request)
 	 */
 	if (access & IBV_ACCESS_IS_GPU_ADDR)
 		return rv_refuse(-EINVAL, GPU_MEMORY);
-	if (access & ~(RV_ACCESS_KNOWN | RV_ACCESS_IGNORED) ||
-	    ib_check_mr_access(job->gid.ibdev, access & RV_ACCESS_KNOWN))
-		return rv_refuse(-EINVAL, BAD_ACCESS);
-	return 0;
+	return rv_mr_check_access(job, access);
 }
 
 /* Calls the way that the MR has been given, and counts its key. */

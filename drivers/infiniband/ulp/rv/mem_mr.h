@@ -7,6 +7,7 @@
 #include "mem_mr_uverbs.h"
 #include "mem_range.h"
 
+struct rv_dmabuf_mr;
 struct rv_fast_mr;
 struct rv_mr;
 
@@ -70,6 +71,7 @@ struct rv_mr_ops {
  * @ibmr: the provider's MR, if the provider has pinned the pages
  * @umem: the pages, with fast registration
  * @fast: the pooled MR, with fast registration
+ * @dmabuf: in its place, what an MR of a dma-buf has
  * @user_pd: the process's PD.  It is only ever compared, as it may be gone.
  * @lease: the right to use the MR that uverbs has made in that PD
  */
@@ -86,7 +88,10 @@ struct rv_mr {
 			struct rdma_cgroup *cgroup;
 			struct ib_mr *ibmr;
 			struct ib_umem *umem;
-			struct rv_fast_mr *fast;
+			union {
+				struct rv_fast_mr *fast;
+				struct rv_dmabuf_mr *dmabuf;
+			};
 		};
 		struct {
 			const struct ib_pd *user_pd;
@@ -103,6 +108,7 @@ extern const struct rv_mr_ops rv_mr_uverbs_ops;
 bool rv_mr_device_supported(const struct ib_device *ibdev);
 bool rv_mr_needs_fast_reg(const struct rv_job *job);
 u64 rv_mr_max_size(const struct rv_job *job, bool in_user_pd);
+int rv_mr_check_access(const struct rv_job *job, u32 access);
 int rv_mr_check(const struct rv_job *job, const struct rv_mr_request *request);
 int rv_mr_register(struct rv_mr *mr, const struct rv_mr_request *request);
 void rv_mr_revoke(struct rv_mr **mrs, unsigned int count);

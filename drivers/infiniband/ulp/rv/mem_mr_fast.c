@@ -62,7 +62,7 @@ static u32 rv_fast_max_pages(const struct ib_device *ibdev)
  * any memory, or 0 if there is none.  It can be less than a page: irdma, for
  * one, has no blocks of 64 KiB.
  */
-static unsigned long rv_fast_base_block(const struct ib_device *ibdev)
+unsigned long rv_fast_base_block(const struct ib_device *ibdev)
 {
 	unsigned long sizes = ibdev->attrs.page_size_cap & GENMASK(PAGE_SHIFT, 0);
 

@@ -23,7 +23,8 @@ static void rv_total_add(struct rv_total *total, struct rv_amount amount)
 /* For a region without an MR.  This waits for any invalidation in its address space. */
 void rv_region_free(struct rv_region *region)
 {
-	mmu_interval_notifier_remove(&region->notifier);
+	if (region->notifier.mm)
+		mmu_interval_notifier_remove(&region->notifier);
 	kfree(region);
 }
 

@@ -313,16 +313,27 @@ static struct rv_regqp *rv_regqps_get(struct rv_regqps *regqps)
 
 /*
  * Executes a chain of at most RV_REGQP_MAX_CHAIN requests.  After -EIO it is
- * unknown which of them took effect, but none is still in flight.
+ * unknown which of them took effect, but none is still in flight.  @gate may be NULL.
  */
-int rv_regqps_execute(struct rv_regqps *regqps, struct ib_send_wr *chain)
+int rv_regqps_execute_gated(struct rv_regqps *regqps, struct ib_send_wr *chain,
+			    struct rv_regqp_gate *gate)
 {
 	struct rv_regqp *regqp = rv_regqps_get(regqps);
-	int ret = 0;
+	bool failed = false;
+	int ret;
 
 	if (IS_ERR(regqp)) {
-		ret = PTR_ERR(regqp);
-	} else if (rv_regqp_run(regqp, regqps->job->device, chain)) {
+		up(&regqps->turns);
+		return PTR_ERR(regqp);
+	}
+	ret = gate ? gate->enter(gate) : 0;
+	if (!ret) {
+		failed = !rv_regqp_run(regqp, regqps->job->device, chain);
+		if (gate)
+			gate->leave(gate);
+	}
+
+	if (!failed) {
 		spin_lock(&regqps->lock);
 		list_add(&regqp->node, &regqps->idle);
 		spin_unlock(&regqps->lock);

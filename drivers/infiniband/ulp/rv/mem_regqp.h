@@ -29,8 +29,26 @@ struct rv_regqps {
 	unsigned int nr_created;
 };
 
+/**
+ * struct rv_regqp_gate - a lock that must be held while a chain takes effect
+ * @enter: takes it, or returns an errno, and then the chain is not posted
+ * @leave: drops it
+ *
+ * Making a QP takes the RTNL, so not every lock can be held around the whole call.
+ */
+struct rv_regqp_gate {
+	int (*enter)(struct rv_regqp_gate *gate);
+	void (*leave)(struct rv_regqp_gate *gate);
+};
+
 void rv_regqps_init(struct rv_regqps *regqps, struct rv_job *job);
 void rv_regqps_destroy(struct rv_regqps *regqps);
-int rv_regqps_execute(struct rv_regqps *regqps, struct ib_send_wr *chain);
+int rv_regqps_execute_gated(struct rv_regqps *regqps, struct ib_send_wr *chain,
+			    struct rv_regqp_gate *gate);
+
+static inline int rv_regqps_execute(struct rv_regqps *regqps, struct ib_send_wr *chain)
+{
+	return rv_regqps_execute_gated(regqps, chain, NULL);
+}
 
 #endif /* _RV_MEM_REGQP_H */

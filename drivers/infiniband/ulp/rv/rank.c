@@ -38,6 +38,8 @@ static void rv_rank_destroy_job_parts(struct rv_job_parts *parts)
 	rv_peer_table_destroy(parts->peers);
 	if (parts->fast_pool)
 		rv_fast_pool_destroy(parts->fast_pool);
+	if (IS_ENABLED(CONFIG_INFINIBAND_RV_GPU) && parts->dmabuf_regqps)
+		rv_dmabuf_destroy_regqps(parts->dmabuf_regqps);
 }
 
 static const struct rv_job_ops rv_rank_job_ops = {
@@ -48,7 +50,10 @@ static const struct rv_job_ops rv_rank_job_ops = {
 static void rv_rank_free(struct work_struct *work)
 {
 	struct rv_rank *rank = container_of(to_rcu_work(work), struct rv_rank, free_work);
+	struct rv_gpu *gpu = rv_rank_gpu(rank);
 
+	if (gpu)
+		rv_gpu_destroy(gpu);
 	rv_cache_destroy(&rank->cache);
 	rv_poster_destroy(&rank->poster);
 	rv_budget_put(rank->budget);
@@ -72,6 +77,8 @@ static void rv_rank_cache_drained(struct rv_cache *cache, struct rv_job *job)
 {
 	struct rv_rank *rank = container_of(cache, struct rv_rank, cache);
 
+	if (!atomic_dec_and_test(&rank->nr_undrained))
+		return;
 	cancel_delayed_work_sync(&rank->linger);
 	rv_ring_hang_up(&rank->ring);
 	rv_job_put_rank(job, &rank->member);
@@ -99,18 +106,30 @@ static void rv_rank_linger(struct work_struct *work)
 	rv_rank_watch_writes(rank, count);
 }
 
+static void rv_rank_stop_caches(struct rv_rank *rank)
+{
+	struct rv_gpu *gpu = rv_rank_gpu(rank);
+
+	rv_cache_stop(&rank->cache);
+	if (gpu)
+		rv_cache_stop(&gpu->cache);
+}
+
 /* After this, no command gets a region, posts a write or looks up a peer. */
 static void rv_rank_disable(struct rv_rank *rank, enum rv_rank_state state)
 {
 	spin_lock_bh(&rank->lock);
 	WRITE_ONCE(rank->state, state);
-	rv_cache_stop(&rank->cache);
+	rv_rank_stop_caches(rank);
 	spin_unlock_bh(&rank->lock);
 }
 
 /* Returns whether writes in flight keep a region whose key lets peers in. */
 static bool rv_rank_detach(struct rv_rank *rank, enum rv_rank_state state)
 {
+	struct rv_gpu *gpu = rv_rank_gpu(rank);
+	bool exposed;
+
 	lockdep_assert_held(&rank->mutex);
 
 	trace_rv_user_detach(rank);
@@ -121,7 +140,10 @@ static bool rv_rank_detach(struct rv_rank *rank, enum rv_rank_state state)
 	rank->job = NULL;
 	rv_filler_finish(&rank->filler);
 	rv_rank_watch_writes(rank, rv_poster_nr_in_flight(&rank->poster));
-	return rv_cache_close(&rank->cache);
+	exposed = rv_cache_close(&rank->cache);
+	if (gpu)
+		exposed |= rv_gpu_close(gpu);
+	return exposed;
 }
 
 /* A child may keep the file and the ring of a dead rank for ever, and never read them. */
@@ -184,8 +206,27 @@ static int rv_rank_query_port(struct rv_rank *rank, const struct rv_job *job)
 	return 0;
 }
 
+static int rv_rank_fit_gpu(struct rv_gpu *gpu, struct rv_attach_request *request,
+			   const struct rv_job *job)
+{
+	int ret;
+
+	if (!rv_gpu_if_built(gpu))
+		return 0;
+	ret = rv_gpu_fit(gpu, job);
+	request->max_gpu_region = gpu->max_region;
+	return ret;
+}
+
+static void rv_rank_set_gpu(struct rv_rank *rank, struct rv_gpu *gpu)
+{
+	/* Commands find it without a lock.  Pairs with the acquire in rv_rank_gpu(). */
+	smp_store_release(&rank->gpu, gpu);
+}
+
 /* The last part of attaching that can fail. */
-static struct rv_job *rv_rank_join(struct rv_rank *rank, const struct rv_attach_request *request)
+static struct rv_job *rv_rank_join(struct rv_rank *rank, struct rv_attach_request *request,
+				   struct rv_gpu *gpu)
 {
 	struct rv_job *job;
 	int ret;
@@ -197,7 +238,8 @@ static struct rv_job *rv_rank_join(struct rv_rank *rank, const struct rv_attach_
 	ret = rv_holder_open(&rank->holder, job->parts.peers);
 	if (ret)
 		goto err_leave;
-	ret = rv_rank_query_port(rank, job) ?: request->confirm(request, job, rank->member.index);
+	ret = rv_rank_query_port(rank, job) ?: rv_rank_fit_gpu(gpu, request, job) ?:
+	      request->confirm(request, job, rank->member.index);
 	if (ret)
 		goto err_holder;
 	return job;
@@ -216,7 +258,7 @@ err_leave:
 
 /* The part of attaching that cannot fail. */
 static void rv_rank_go_live(struct rv_rank *rank, const struct rv_attach_request *request,
-			    struct rv_job *job, void *ring_memory)
+			    struct rv_job *job, void *ring_memory, struct rv_gpu *gpu)
 {
 	rank->job = job;
 	rank->budget = request->job.budget;
@@ -224,16 +266,21 @@ static void rv_rank_go_live(struct rv_rank *rank, const struct rv_attach_request
 	rank->pid = get_pid(task_tgid(current));
 	get_task_comm(rank->comm, current->group_leader);
 	refcount_inc(&rank->refs);
+	atomic_set(&rank->nr_undrained, gpu ? 2 : 1);
 
 	spin_lock_bh(&rank->lock);
 	if (ring_memory)
 		rv_ring_install(&rank->ring, ring_memory, request->ring_size, rank->budget);
+	if (rv_gpu_if_built(gpu)) {
+		rv_gpu_open(gpu, &rank->cache, job, rank->budget);
+		rv_rank_set_gpu(rank, gpu);
+	}
 	rv_cache_open(&rank->cache, job, rank->budget, request->cache_limit);
 	/* If the device's removal has disabled the rank meanwhile, it will detach it next. */
 	if (rank->state == RV_RANK_NEW)
 		WRITE_ONCE(rank->state, RV_RANK_LIVE);
 	else
-		rv_cache_stop(&rank->cache);
+		rv_rank_stop_caches(rank);
 	spin_unlock_bh(&rank->lock);
 	/* A thread that gets EBUSY without taking the mutex must find the rank usable. */
 	smp_store_release(&rank->has_attached, true);
@@ -249,6 +296,7 @@ static void rv_rank_go_live(struct rv_rank *rank, const struct rv_attach_request
  */
 int rv_rank_attach(struct rv_rank *rank, struct rv_attach_request *request)
 {
+	struct rv_gpu *gpu = NULL;
 	void *ring_memory = NULL;
 	struct rv_job *job;
 	int ret;
@@ -268,14 +316,22 @@ int rv_rank_attach(struct rv_rank *rank, struct rv_attach_request *request)
 		if (!ring_memory)
 			goto err_budget;
 	}
-	job = rv_rank_join(rank, request);
+	if (IS_ENABLED(CONFIG_INFINIBAND_RV_GPU) && request->gpu_limit) {
+		gpu = rv_gpu_create(rank->id, request->gpu_limit);
+		if (!gpu)
+			goto err_ring;
+	}
+	job = rv_rank_join(rank, request, gpu);
 	if (IS_ERR(job)) {
 		ret = PTR_ERR(job);
-		goto err_ring;
+		goto err_gpu;
 	}
-	rv_rank_go_live(rank, request, job, ring_memory);
+	rv_rank_go_live(rank, request, job, ring_memory, gpu);
 	return 0;
 
+err_gpu:
+	if (rv_gpu_if_built(gpu))
+		rv_gpu_destroy(gpu);
 err_ring:
 	vfree(ring_memory);
 err_budget:
@@ -283,6 +339,31 @@ err_budget:
 err_unbind:
 	rv_cache_unbind(&rank->cache);
 	return ret;
+}
+
+/**
+ * rv_rank_attach_gpu_only() - serve the CPU mappings of the calling process, and nothing else
+ * @rank: the rank, which joins no job and so stays %RV_RANK_NEW
+ * @limit: the most bytes in those mappings
+ *
+ * Return: 0 or an errno.
+ */
+int rv_rank_attach_gpu_only(struct rv_rank *rank, u64 limit)
+{
+	struct rv_gpu *gpu;
+	int ret;
+
+	guard(mutex)(&rank->mutex);
+	ret = rv_rank_check_new(rank);
+	if (ret)
+		return ret;
+	gpu = IS_ENABLED(CONFIG_INFINIBAND_RV_GPU) ? rv_gpu_create(rank->id, limit) : NULL;
+	if (!gpu)
+		return -ENOMEM;
+	rv_rank_set_gpu(rank, gpu);
+	/* Pairs with the acquire in rv_rank_check_new(). */
+	smp_store_release(&rank->has_attached, true);
+	return 0;
 }
 
 static void rv_rank_await_drain(struct rv_rank *rank)
@@ -302,6 +383,7 @@ static void rv_rank_await_drain(struct rv_rank *rank)
  */
 void rv_rank_close(struct rv_rank *rank)
 {
+	struct rv_gpu *gpu = rv_rank_gpu(rank);
 	bool exposed;
 
 	mutex_lock(&rank->mutex);
@@ -311,6 +393,8 @@ void rv_rank_close(struct rv_rank *rank)
 
 	if (exposed && current->mm)
 		rv_rank_await_drain(rank);
+	if (gpu)
+		rv_mapper_close(&gpu->mapper);
 	rv_ring_destroy(&rank->ring);
 	rv_rank_put(rank);
 }
@@ -587,6 +671,8 @@ int rv_rank_subscribe(struct rv_rank *rank, bool on)
 static void rv_rank_fill_report(struct rv_rank *rank, const struct rv_job *job,
 				struct rv_rank_report *report)
 {
+	struct rv_gpu *gpu = rv_rank_gpu(rank);
+
 	report->job_id = job->id;
 	report->index = rank->member.index;
 	/* This ends the string even if a rename is under way. */
@@ -598,6 +684,9 @@ static void rv_rank_fill_report(struct rv_rank *rank, const struct rv_job *job,
 	report->nr_waiting = rv_ring_nr_waiting(&rank->ring);
 	rv_ring_read_traffic(&rank->ring, &report->traffic);
 	rv_cache_read_stats(&rank->cache, &report->cache);
+	memset(&report->gpu, 0, sizeof(report->gpu));
+	if (gpu)
+		rv_gpu_read_report(gpu, &report->gpu);
 }
 
 /**
@@ -637,7 +726,7 @@ bool rv_rank_read_leaver(struct rv_rank *rank, const struct rv_job *job,
 	if (!smp_load_acquire(&rank->has_attached))
 		return false;
 	rv_rank_fill_report(rank, job, report);
-	return report->cache.regions;
+	return report->cache.regions || report->gpu.cache.regions;
 }
 
 static void rv_rank_report_each(struct rv_lane *lanes, unsigned int count, rv_lane_report_fn take,

@@ -22,6 +22,7 @@ enum rv_rank_state {
  * @poster: its writes
  * @holder: its peers
  * @ring: its events
+ * @gpu: its GPU memory, if it has attached with that; see rv_rank_gpu()
  * @id: its number in tracepoints, fdinfo and netlink
  * @lock: protects @state.  While the rank is live, whoever holds this may read
  *	@job and what follows it, and use the peers in @holder.
@@ -37,8 +38,9 @@ enum rv_rank_state {
  * @orphan_work: detaches it when its address space has ended
  * @linger: watches the writes that it has left in flight
  * @nr_lingering: how many there were when @linger was queued
+ * @nr_undrained: its caches that have been opened, and are not yet drained
  * @drained: completes when its last region is revoked
- * @refs: one for the file, one for @cache from attaching until it is drained,
+ * @refs: one for the file, one from attaching until its caches are drained,
  *	and one while a device's removal detaches the rank
  * @free_work: frees it an RCU grace period after the last reference, because
  *	completions use it under RCU
@@ -52,6 +54,7 @@ struct rv_rank {
 	struct rv_poster poster;
 	struct rv_holder holder;
 	struct rv_ring ring;
+	struct rv_gpu *gpu;
 	u32 id;
 
 	spinlock_t lock;		/* protects @state */
@@ -69,6 +72,7 @@ struct rv_rank {
 	struct work_struct orphan_work;
 	struct delayed_work linger;
 	unsigned int nr_lingering;
+	atomic_t nr_undrained;
 	struct completion drained;
 	refcount_t refs;
 	struct rcu_work free_work;
@@ -79,6 +83,8 @@ struct rv_rank {
  * struct rv_attach_request - what a rank asks for, after defaults and limits
  * @job: the job to join; rv_rank_attach() fills in the budget
  * @cache_limit: the size of its cache, in bytes
+ * @gpu_limit: the same for GPU memory, or 0 if it wants none
+ * @max_gpu_region: bytes in the largest region of that; filled in before @confirm
  * @ring_size: the entries of its ring, or 0 for none
  * @confirm: tells the user of the result, as the last step that can fail.  If it
  *	returns an errno, the attach is undone.  It must not take a page fault,
@@ -87,6 +93,8 @@ struct rv_rank {
 struct rv_attach_request {
 	struct rv_job_request job;
 	u64 cache_limit;
+	u64 gpu_limit;
+	u64 max_gpu_region;
 	u32 ring_size;
 	int (*confirm)(const struct rv_attach_request *request, const struct rv_job *job,
 		       u32 index);
@@ -121,6 +129,7 @@ struct rv_hold_request {
  * @nr_waiting: the events that wait for room in its ring
  * @traffic: the events that have entered its ring
  * @cache: its cache
+ * @gpu: its GPU memory; all zero if it has none
  */
 struct rv_rank_report {
 	u32 job_id;
@@ -133,6 +142,7 @@ struct rv_rank_report {
 	u32 nr_waiting;
 	struct rv_traffic traffic;
 	struct rv_cache_stats cache;
+	struct rv_gpu_report gpu;
 };
 
 /* For rv_rank_report_lanes(): every peer of the rank, and every lane of a peer. */
@@ -144,6 +154,7 @@ typedef void (*rv_lane_report_fn)(const struct rv_lane_report *report, void *con
 void rv_rank_init(struct rv_rank *rank, void (*free)(struct rv_rank *rank));
 int rv_rank_check_new(const struct rv_rank *rank);
 int rv_rank_attach(struct rv_rank *rank, struct rv_attach_request *request);
+int rv_rank_attach_gpu_only(struct rv_rank *rank, u64 limit);
 void rv_rank_close(struct rv_rank *rank);
 void rv_rank_detach_all(struct rv_device *device);
 
@@ -159,6 +170,13 @@ bool rv_rank_read_leaver(struct rv_rank *rank, const struct rv_job *job,
 			 struct rv_rank_report *report);
 int rv_rank_report_lanes(struct rv_rank *rank, u64 handle, int index, rv_lane_report_fn take,
 			 void *context);
+
+/* NULL, or what stays for as long as the rank does. */
+static inline struct rv_gpu *rv_rank_gpu(const struct rv_rank *rank)
+{
+	/* Pairs with the release in rv_rank_set_gpu(). */
+	return rv_gpu_if_built(smp_load_acquire(&rank->gpu));
+}
 
 static inline struct rv_rank *rv_rank_of(struct rv_job_member *member)
 {

@@ -39,7 +39,7 @@ static void rv_slot_done(struct rv_write *write)
 	struct rv_poster *poster = rv_poster_of(slot);
 
 	rcu_read_lock();
-	rv_cache_remove_write(poster->cache, slot->region);
+	rv_cache_remove_write(slot->region);
 	rv_ring_deliver(poster->ring, &slot->parked);
 	rcu_read_unlock();
 }
@@ -138,19 +138,10 @@ int rv_post_prepare(struct rv_poster *poster, unsigned int count)
 	return rv_poster_grow(poster, count);
 }
 
-/**
- * rv_post_write() - post one write
- * @poster: the poster, whose cache has stayed frozen since rv_post_prepare()
- * @region: the source, from that cache; NULL if the user has named none that exists
- * @request: the write
- * @receipt: filled in if the write is accepted
- * @doorbells: as for rv_peer_post(); to be rung before the cache thaws
- *
- * Return: 0 if the write is accepted, and so will get exactly one event, or an errno.
- */
-int rv_post_write(struct rv_poster *poster, struct rv_region *region,
-		  const struct rv_post_request *request, struct rv_receipt *receipt,
-		  struct rv_doorbells *doorbells)
+static __always_inline int rv_post_from(struct rv_poster *poster, struct rv_cache *cache,
+					struct rv_region *region,
+					const struct rv_post_request *request,
+					struct rv_receipt *receipt, struct rv_doorbells *doorbells)
 {
 	struct rv_peer *peer = rv_holder_find(poster->holder, request->peer_handle);
 	struct rv_slot *slot;
@@ -158,7 +149,7 @@ int rv_post_write(struct rv_poster *poster, struct rv_region *region,
 
 	if (!peer)
 		return rv_refuse(-EINVAL, BAD_CONN_HANDLE);
-	if (!region || rv_mr_in_user_pd(&region->mr))
+	if (rv_mr_in_user_pd(&region->mr))
 		return rv_refuse(-EINVAL, NO_SUCH_MR);
 	if (!rv_region_contains(region, request->loc_addr, request->length))
 		return rv_refuse(-EINVAL, OUTSIDE_MR);
@@ -182,7 +173,53 @@ int rv_post_write(struct rv_poster *poster, struct rv_region *region,
 	if (ret)
 		rv_poster_push(poster, slot);
 	else
-		rv_cache_add_write(poster->cache, region);
+		rv_cache_add_write(cache, region);
+	return ret;
+}
+
+/**
+ * rv_post_write() - post one write
+ * @poster: the poster, whose cache has stayed frozen since rv_post_prepare()
+ * @region: the source, from that cache
+ * @request: the write
+ * @receipt: filled in if the write is accepted
+ * @doorbells: as for rv_peer_post(); to be rung before the cache thaws
+ *
+ * Return: 0 if the write is accepted, and so will get exactly one event, or an errno.
+ */
+int rv_post_write(struct rv_poster *poster, struct rv_region *region,
+		  const struct rv_post_request *request, struct rv_receipt *receipt,
+		  struct rv_doorbells *doorbells)
+{
+	return rv_post_from(poster, poster->cache, region, request, receipt, doorbells);
+}
+
+/* The errno for a write whose source does not exist. */
+int rv_post_refuse_source(struct rv_poster *poster, const struct rv_post_request *request)
+{
+	if (!rv_holder_find(poster->holder, request->peer_handle))
+		return rv_refuse(-EINVAL, BAD_CONN_HANDLE);
+	return rv_refuse(-EINVAL, NO_SUCH_MR);
+}
+
+/* As rv_post_write(), from the cache of @gpu, which is frozen too.  @region may be NULL. */
+int rv_post_gpu_write(struct rv_poster *poster, struct rv_gpu *gpu, struct rv_region *region,
+		      const struct rv_post_request *request, struct rv_receipt *receipt,
+		      struct rv_doorbells *doorbells)
+{
+	int ret;
+
+	if (!rv_gpu_if_built(gpu) || !region)
+		return rv_post_refuse_source(poster, request);
+	/* Its key is dead, so the write would break a lane that other ranks share. */
+	if (rv_dmabuf_is_revoked(&region->mr))
+		return rv_refuse(-EFAULT, DMABUF_REVOKED);
+
+	ret = rv_post_from(poster, &gpu->cache, region, request, receipt, doorbells);
+	if (!ret) {
+		gpu->counters.writes++;
+		gpu->counters.write_bytes += request->length;
+	}
 	return ret;
 }
 

@@ -6,7 +6,7 @@
 #include <linux/llist.h>
 
 #include "conn_holder.h"
-#include "mem_cache.h"
+#include "mem_gpu.h"
 
 struct rv_slot;
 
@@ -70,5 +70,9 @@ int rv_post_prepare(struct rv_poster *poster, unsigned int count);
 int rv_post_write(struct rv_poster *poster, struct rv_region *region,
 		  const struct rv_post_request *request, struct rv_receipt *receipt,
 		  struct rv_doorbells *doorbells);
+int rv_post_gpu_write(struct rv_poster *poster, struct rv_gpu *gpu, struct rv_region *region,
+		      const struct rv_post_request *request, struct rv_receipt *receipt,
+		      struct rv_doorbells *doorbells);
+int rv_post_refuse_source(struct rv_poster *poster, const struct rv_post_request *request) __cold;
 
 #endif /* _RV_RANK_POST_H */

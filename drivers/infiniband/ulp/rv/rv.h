@@ -8,6 +8,7 @@
  *   rank	one open /dev/rv; it has a cache, a ring and the peers it holds
  *   job	the ranks with one user, address and job key; it owns a PD
  *   region	pages of a rank's address space, as an entry of its cache
+ *		A rank with GPU memory has a second cache, of parts of dma-bufs.
  *   MR		the registration of a region with the device
  *   peer	a remote port of a job
  *   lane	one of the RC connections to a peer
@@ -39,11 +40,15 @@
  *   rank->mutex		rank.c		attaching; which peers are held
  *    a process's own PD	uverbs
  *     filler->mutex		mem_miss.c	one miss at a time
+ *     gpu->mutex		mem_gpu.c	the same for dma-bufs
+ *     mapper->mutex		mem_gpu_map.c	the CPU mappings
  *      mmap_lock		mm		taken in pinning
  *      reaper->mutex		mem_reap.c	revoking
  *       regqps->turns		mem_regqp.c	the use of a registration QP
  *       rv_limbos_mutex	mem_limbo.c	pages that outlast their device
+ *        dmabuf->resv		mem_mr_dmabuf.c	a dma-buf's MRs; the exporter's
  *       the mutex of leases	uverbs
+ *       importer->mutex	mem_mr_dmabuf.c	the pinned dma-bufs
  *    rv_jobs_mutex		base_job.c	the jobs, and their members
  *     rv_accounts_mutex	base_account.c	the accounts
  *     table->mutex		conn_peer.c	a job's peers
@@ -57,6 +62,7 @@
  *   rv_donors_lock		mem_reclaim.c	the caches that can give way
  *   the lock of a list_lru	mm		the same, by memory cgroup
  *    cache->lock		mem_cache.c	the regions; one post at a time
+ *     gpu->cache.lock		mem_cache.c	the same; all below nest in it too
  *     reaper->lock		mem_reap.c	the regions that have retired
  *    table->status_lock	conn_peer.c	peer status, and its watchers
  *     ring->lock		event_ring.c	the ring and its backlog
