@@ -263,6 +263,32 @@ attribute-sets:
         name: dev-refusal
         type: u32
         enum: dev-refusal
+      -
+        name: dmabuf
+        type: flag
+        doc: The device can register GPU memory.
+      -
+        name: gpu-cache-limit
+        type: u64
+        doc: Only a rank with a cache of GPU memory has this and the next six.
+      -
+        name: gpu-bytes
+        type: u64
+      -
+        name: gpu-regions
+        type: u32
+      -
+        name: gpu-cache-hits
+        type: u64
+      -
+        name: gpu-cache-misses
+        type: u64
+      -
+        name: gpu-cache-evictions
+        type: u64
+      -
+        name: gpu-cache-failures
+        type: u64
   -
     name: qp
     subset-of: rv
@@ -305,6 +331,7 @@ operations:
           attributes:
             - dev-index
             - dev-name
+            - dmabuf
     -
       name: job-get
       doc: Dump the jobs, or the one that is named.
@@ -361,6 +388,13 @@ operations:
             - received-bytes
             - rank-state
             - waiting-events
+            - gpu-cache-limit
+            - gpu-bytes
+            - gpu-regions
+            - gpu-cache-hits
+            - gpu-cache-misses
+            - gpu-cache-evictions
+            - gpu-cache-failures
     -
       name: peer-get
       doc: Dump the peers of all jobs, or of the one that is named.

@@ -37,10 +37,21 @@ static const char *const role_names[] = { "client", "server", NULL };
 	TRAFFIC_FIELD(record, received_bytes, BYTES, "RECEIVED", RV_NL_A_RECEIVED_BYTES), \
 	TRAFFIC_FIELD(record, failed_writes, NUMBER, "FAILED", RV_NL_A_FAILED_WRITES)
 
+/* The arguments are the headings. */
+#define GPU_FIELDS(limit, bytes, regions, hits, misses, evictions, failures)		\
+	FIELD(rank, gpu_cache_limit_bytes, BYTES, limit, RV_NL_A_GPU_CACHE_LIMIT),	\
+	FIELD(rank, gpu_bytes, BYTES, bytes, RV_NL_A_GPU_BYTES),			\
+	FIELD(rank, gpu_regions, NUMBER, regions, RV_NL_A_GPU_REGIONS),			\
+	FIELD(rank, gpu_cache_hits, NUMBER, hits, RV_NL_A_GPU_CACHE_HITS),		\
+	FIELD(rank, gpu_cache_misses, NUMBER, misses, RV_NL_A_GPU_CACHE_MISSES),	\
+	FIELD(rank, gpu_cache_evictions, NUMBER, evictions, RV_NL_A_GPU_CACHE_EVICTIONS), \
+	FIELD(rank, gpu_cache_failures, NUMBER, failures, RV_NL_A_GPU_CACHE_FAILURES)
+
 const struct field device_fields[] = {
 	FIELD(device, index, NUMBER, "INDEX", RV_NL_A_DEV_INDEX),
 	FIELD(device, name, TEXT, "NAME", RV_NL_A_DEV_NAME),
 	FIELD(device, jobs, NUMBER, "JOBS"),
+	FIELD(device, dmabuf, FLAG, NULL, RV_NL_A_DMABUF),
 	{}
 };
 
@@ -86,6 +97,15 @@ const struct field rank_fields[] = {
 	FIELD(rank, cache_invalidations, NUMBER, NULL, RV_NL_A_CACHE_INVALIDATIONS),
 	FIELD(rank, cache_failures, NUMBER, NULL, RV_NL_A_CACHE_FAILURES),
 	FIELD(rank, command, TEXT, "COMMAND", RV_NL_A_COMM),
+	GPU_FIELDS(NULL, NULL, NULL, NULL, NULL, NULL, NULL),
+	{}
+};
+
+/* The same records as a table of their own, as few ranks have GPU memory. */
+const struct field rank_gpu_fields[] = {
+	NAMED_FIELD("job", rank, key.job, NUMBER, "JOB"),
+	NAMED_FIELD("rank", rank, key.id, NUMBER, "RANK"),
+	GPU_FIELDS("LIMIT", "CACHED", "REGIONS", "HITS", "MISSES", "EVICTED", "FAILED"),
 	{}
 };
 

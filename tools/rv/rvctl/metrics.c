@@ -52,6 +52,11 @@ static const struct metric rank_metrics[] = {
 	METRIC(rank, cache_invalidations, "cache_invalidations_total",
 	       "Regions dropped because the address space changed."),
 	METRIC(rank, cache_failures, "cache_failures_total", "Registrations refused or failed."),
+	METRIC(rank, gpu_bytes, "gpu_bytes", "Bytes in the regions of GPU memory."),
+	METRIC(rank, gpu_cache_hits, "gpu_cache_hits_total", "Hits in the cache of GPU memory."),
+	METRIC(rank, gpu_cache_misses, "gpu_cache_misses_total", "Regions added to that cache."),
+	METRIC(rank, gpu_cache_failures, "gpu_cache_failures_total",
+	       "Registrations of GPU memory refused or failed."),
 	{}
 };
 

@@ -36,6 +36,21 @@ static void select_section(const char *name)
 	    name);
 }
 
+static void print_gpu_caches(void)
+{
+	struct records ranks = RECORDS(rank, rank_gpu_fields);
+	const struct rank *rank;
+
+	for_each_record(rank, &view.ranks)
+		if (rank->gpu_cache_limit_bytes)
+			*(struct rank *)records_add(&ranks) = *rank;
+	if (ranks.count) {
+		putchar('\n');
+		print_table("GPU memory", &ranks);
+	}
+	records_free(&ranks);
+}
+
 static enum exit_status show(char **names)
 {
 	struct json_object *report = want_json ? must(json_object_new_object()) : NULL;
@@ -56,6 +71,8 @@ static enum exit_status show(char **names)
 		if (printed++)
 			putchar('\n');
 		print_table(section->title, section->records);
+		if (section->records == &view.ranks)
+			print_gpu_caches();
 	}
 	if (report)
 		print_json(stdout, report);

@@ -23,7 +23,7 @@ struct traffic {
 };
 
 struct device {
-	uint64_t index, jobs;
+	uint64_t index, jobs, dmabuf;
 	char name[DEVICE_NAME_SIZE];
 };
 
@@ -45,6 +45,8 @@ struct rank {
 	uint64_t index, pid, state, waiting_events;
 	uint64_t cache_limit_bytes, pinned_bytes, regions, regions_in_use;
 	uint64_t cache_hits, cache_misses, cache_evictions, cache_invalidations, cache_failures;
+	uint64_t gpu_cache_limit_bytes, gpu_bytes, gpu_regions;
+	uint64_t gpu_cache_hits, gpu_cache_misses, gpu_cache_evictions, gpu_cache_failures;
 	struct traffic traffic;
 };
 
@@ -72,6 +74,7 @@ struct view {
 
 /* fields.c */
 extern const struct field device_fields[], job_fields[], rank_fields[], peer_fields[], qp_fields[];
+extern const struct field rank_gpu_fields[];
 extern const char *const state_names[], *const rank_state_names[];
 
 /* view.c */
