@@ -156,6 +156,11 @@ int adapter_window_copy(const struct adapter_window *window, u64 iova, void *buf
 void adapter_expect_faults(void);
 unsigned int adapter_collect_faults(void);
 
+/* adapter_gpu.c */
+int adapter_gpu_init(void);
+void adapter_gpu_exit(void);
+void __iomem *adapter_gpu_memory(phys_addr_t phys);
+
 /* adapter_mr.c */
 extern const struct ib_device_ops adapter_mr_ops;
 void adapter_mr_reset_hardware(const struct ib_device *successor);

@@ -92,12 +92,17 @@ int adapter_init(void)
 	ret = adapter_dma_init();
 	if (ret)
 		goto exit_pci;
-	ret = ib_register_client(&disguiser);
+	ret = adapter_gpu_init();
 	if (ret)
 		goto exit_dma;
+	ret = ib_register_client(&disguiser);
+	if (ret)
+		goto exit_gpu;
 	adapter_reset_init();
 	return 0;
 
+exit_gpu:
+	adapter_gpu_exit();
 exit_dma:
 	adapter_dma_exit();
 exit_pci:
@@ -112,6 +117,7 @@ void adapter_exit(void)
 		ib_unregister_driver(p->driver_id);
 	adapter_mr_reset_hardware(NULL);
 	ib_unregister_client(&disguiser);
+	adapter_gpu_exit();
 	adapter_dma_exit();
 	adapter_pci_exit();
 }

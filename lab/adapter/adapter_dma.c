@@ -8,6 +8,7 @@
  * device, but no other device of a guest uses the IOMMU.
  */
 #include <linux/highmem.h>
+#include <linux/io.h>
 #include <linux/iommu.h>
 #include <trace/events/iommu.h>
 
@@ -68,10 +69,15 @@ int adapter_dma_copy(u64 dma, void *buffer, unsigned int length, bool to_memory)
 		unsigned int offset = offset_in_page(dma);
 		unsigned int bytes = umin(length, PAGE_SIZE - offset);
 		phys_addr_t phys = translate(dma);
+		void __iomem *gpu = adapter_gpu_memory(phys);
 
-		if (!phys || !pfn_valid(PHYS_PFN(phys)))
+		if (!gpu && (!phys || !pfn_valid(PHYS_PFN(phys))))
 			return adapter_fault("no memory is mapped at %#llx", dma);
-		if (to_memory)
+		if (gpu && to_memory)
+			memcpy_toio(gpu, buffer, bytes);
+		else if (gpu)
+			memcpy_fromio(buffer, gpu, bytes);
+		else if (to_memory)
 			memcpy_to_page(pfn_to_page(PHYS_PFN(phys)), offset, buffer, bytes);
 		else
 			memcpy_from_page(buffer, pfn_to_page(PHYS_PFN(phys)), offset, bytes);

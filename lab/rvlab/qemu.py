@@ -38,7 +38,11 @@ _KERNEL_ARGUMENTS = (
 )
 _STOCK_ARGUMENTS = ("lsm=capability", "initcall_blacklist=init_ima,init_evm,jent_mod_init")
 # The test adapter's hardware.  The IOMMU must come before the devices behind it.
-_ADAPTER_DEVICES = ("-device", "intel-iommu,intremap=off", "-device", "edu")
+_ADAPTER_DEVICES = (
+    *("-device", "intel-iommu,intremap=off", "-device", "edu"),
+    # Its BAR stands in for a GPU's memory.
+    *("-object", "memory-backend-ram,id=gpu,size=32M", "-device", "ivshmem-plain,memdev=gpu"),
+)
 _KUNIT_ARGUMENTS = ("kunit.enable=1", "kunit.autorun=1")
 
 
