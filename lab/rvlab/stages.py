@@ -147,7 +147,7 @@ _DEBUG_SUITES = (
 _ADAPTER_SUBJECTS = ("adapter_keys", "adapter_lane")
 _AFFECTED = {
     "plain": ("mr", "limits", "recovery"),
-    "mlx5": ("mr", "invalidate", "limits", "recovery", "device", "owner", "leaving"),
+    "mlx5": ("mr", "invalidate", "limits", "recovery", "device", "owner", "leaving", "gpu"),
     "bnxt_re": ("mr", "limits", "recovery", "device"),
     "hfi1": ("mr", "cache", "invalidate", "post", "recovery", "device"),
 }
@@ -180,7 +180,7 @@ def _traits(kernel: str) -> tuple[_Suite, ...]:
     base, _, personality = kernel.partition("+")
     # Some programs choose personalities of their own, so one stage is enough for them.
     if personality == "irdma":
-        selftests = replace(_SELFTESTS, patterns=("rv_adapter_*_test",))
+        selftests = replace(_SELFTESTS, patterns=("rv_adapter_*_test", "rv_gpu_test"))
         return selftests, replace(_TOOLS, patterns=("rvctl_adapter_*_test",))
     # On the debug kernel, the others would take minutes to reach little that is new.
     subjects = (*_ADAPTER_SUBJECTS, *(() if base == "debug" else _AFFECTED[personality]))

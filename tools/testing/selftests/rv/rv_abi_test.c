@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-3-Clause
 /* Negotiation, dispatch, and the commands of every ABI revision. */
+#include "lib/gpu.h"
 #include "rv_harness.h"
 
 #define CAPABILITIES	(RV_CAP_EVICT | RV_CAP_POST_BATCH | RV_CAP_POLL | RV_CAP_CONN_EVENTS | \
@@ -37,6 +38,7 @@ TEST_F(fresh, both_queries_give_version_and_capabilities)
 {
 	const unsigned long queries[] = { RV_IOCTL_CAPABILITY, RV_IOCTL_QUERY_R2 };
 	const __u64 user_mr = user_mr_expected() ? RV_CAP_USER_MR : 0;
+	const __u64 dmabuf = gpu_expected(&nodes[0]) ? RV_CAP_DMABUF : 0;
 	struct rv_capability_params caps;
 
 	ASSERT_EQ(0, rank_open(&client.rank));
@@ -45,7 +47,7 @@ TEST_F(fresh, both_queries_give_version_and_capabilities)
 		ASSERT_EQ(0, rank_ioctl(&client.rank, queries[i], &caps));
 		EXPECT_EQ(1, caps.major_rev);
 		EXPECT_EQ(6, caps.minor_rev);
-		EXPECT_EQ(CAPABILITIES | user_mr, caps.capability);
+		EXPECT_EQ(CAPABILITIES | user_mr | dmabuf, caps.capability);
 		EXPECT_EQ(0, caps.pad);
 		EXPECT_TRUE(buf_is_zero(caps.resv2, sizeof(caps.resv2)));
 	}
@@ -127,16 +129,21 @@ TEST_F(fresh, gpu_memory_is_refused)
 		RV_IOCTL_GPU_PIN_MMAP, RV_IOCTL_GPU_PIN_MMAP_R0, RV_IOCTL_GPU_GET_CACHE_STATS,
 	};
 	const __u8 modes[] = {
-		RV_RDMA_MODE_GPU_ONLY, RV_RDMA_MODE_KERNEL | RV_RDMA_MODE_GPU,
 		RV_RDMA_MODE_KERNEL | RV_RDMA_MODE_UPSIZE_GPU,
+		/* The rest are refused only by a device that does no DMA. */
+		RV_RDMA_MODE_GPU_ONLY, RV_RDMA_MODE_KERNEL | RV_RDMA_MODE_GPU,
 	};
+	struct rv_capability_params caps = { RV_ABI_VER_MAJOR, RV_ABI_VER_MINOR };
+	bool does_dma = gpu_expected(&nodes[0]);
 	struct rv_attach_params attach = { .in = server.rank.params };
 	struct rv_evict_params evict = { .in.amount.count = 1 };
 	struct rank *rank = &client.rank;
 	struct region region;
 
 	ASSERT_EQ(0, rank_open(&server.rank));
-	for (size_t i = 0; i < ARRAY_SIZE(modes); i++)
+	ASSERT_EQ(0, rank_ioctl(&server.rank, RV_IOCTL_CAPABILITY, &caps));
+	EXPECT_EQ(0, caps.capability & (does_dma ? RV_CAP_NVIDIA_GPU : RV_CAP_GPU_MASK));
+	for (size_t i = 0; i < (does_dma ? 1 : ARRAY_SIZE(modes)); i++)
 		EXPECT_EQ(-EINVAL,
 			  spoiled(&server.rank, RV_IOCTL_ATTACH, attach, in.rdma_mode, modes[i]));
 
