@@ -127,6 +127,13 @@ TEST_F(imitated, mlx5_takes_large_blocks_in_fast_registration)
 	expect_blocks_to_move_data(_metadata, 2 * BLOCK);
 }
 
+TEST_F(imitated, an_lkey_of_hfi1_keeps_its_address_in_fast_registration)
+{
+	imitate(_metadata, "hfi1");
+	ASSERT_EQ(0, param_set("force_fr", 1));
+	expect_blocks_to_move_data(_metadata, BLOCK);
+}
+
 TEST_F(imitated, bnxt_re_takes_regions_beyond_its_page_list)
 {
 	imitate(_metadata, "bnxt_re");
