@@ -17,6 +17,7 @@ PACKAGES = (
     *("gcc", "libc6-dev", "make", "autoconf", "automake", "libtool", "pkgconf"),
     *("libnuma-dev", "uuid-dev", "libibverbs-dev", "librdmacm-dev", "ibverbs-providers"),
 )
+LEVEL_ZERO_PACKAGES = ("libze-dev", "libdrm-dev")
 _BUILDS_KEPT = 3
 
 
@@ -27,28 +28,31 @@ def source() -> Path:
     return cache.entry(f"libfabric-source-{SHA256[:12]}", fill)
 
 
-def _build(part: str, origin: Path) -> Path:
+def _build(part: str, origin: Path, oneapi: bool) -> Path:
+    script = SCRIPTS / ("build-oneapi" if oneapi else "build")
+    kind = f"{part}-oneapi" if oneapi else part
+
     def fill(into: Path) -> None:
-        say(f"building {part} in {into}; this happens once")
+        say(f"building {kind} in {into}; this happens once")
         # The result is shared, so it must not depend on who happens to ask first.
         ignored = ("CC", "CFLAGS", "CPPFLAGS", "LDFLAGS", "CONFIGURE_FLAGS")
-        run("env", *(f"--unset={name}" for name in ignored), SCRIPTS / "build", part, origin, into)
+        run("env", *(f"--unset={name}" for name in ignored), script, part, origin, into)
 
-    inputs = (SCRIPTS / "build", HEADERS / "rdma/rv_user_ioctls.h")
-    work = cache.entry(f"{part}/{cache.digest(SHA256, *(f.read_text() for f in inputs))}", fill)
+    inputs = (*sorted({SCRIPTS / "build", script}), HEADERS / "rdma/rv_user_ioctls.h")
+    work = cache.entry(f"{kind}/{cache.digest(SHA256, *(f.read_text() for f in inputs))}", fill)
     cache.prune(work.parent, _BUILDS_KEPT)
     return work
 
 
-def build(fabtests: bool = True) -> Path:
+def build(fabtests: bool = True, oneapi: bool = False) -> Path:
     """Returns the cache's directory with "tree" and "prefix", which is built on first use."""
-    debian.require(*PACKAGES)
-    work = _build("libfabric", source())
-    return _build("fabtests", work) if fabtests else work
+    debian.require(*PACKAGES, *(LEVEL_ZERO_PACKAGES if oneapi else ()))
+    work = _build("libfabric", source(), oneapi)
+    return _build("fabtests", work, oneapi) if fabtests else work
 
 
-def install(prefix: Path, fabtests: bool = True) -> None:
-    run(SCRIPTS / "install", build(fabtests) / "prefix", prefix)
+def install(prefix: Path, fabtests: bool = True, oneapi: bool = False) -> None:
+    run(SCRIPTS / "install", build(fabtests, oneapi) / "prefix", prefix)
 
 
 class Libfabric:
@@ -74,13 +78,13 @@ class Libfabric:
         self.prefix = stand_in
 
     @classmethod
-    def default(cls, fabtests: bool = True) -> "Libfabric":
+    def default(cls, fabtests: bool = True, oneapi: bool = False) -> "Libfabric":
         """The one from Debian's source, in a place where no "make psm3" replaces it."""
         scripts = (file.read_text() for file in sorted(SCRIPTS.iterdir()))
-        prefix = BUILD / "libfabric" / cache.digest(str(build(fabtests)), *scripts)
+        prefix = BUILD / "libfabric" / cache.digest(str(build(fabtests, oneapi)), *scripts)
         with cache.locked(prefix):
             if not (prefix / ".files").exists():
-                install(prefix, fabtests)
+                install(prefix, fabtests, oneapi)
         return cls(prefix)
 
     def program(self, name: str) -> Path:
