@@ -50,7 +50,8 @@ static int negotiate(int fd, struct rv_driver *driver)
 		.features = (params.capability & RV_CAP_POST_BATCH ? RV_FEATURE_BATCH : 0) |
 			    (params.capability & RV_CAP_POLL ? RV_FEATURE_SLEEP : 0) |
 			    (params.capability & RV_CAP_CONN_EVENTS ? RV_FEATURE_PEER_EVENTS : 0) |
-			    (params.capability & RV_CAP_CONN_RELEASE ? RV_FEATURE_RELEASE : 0),
+			    (params.capability & RV_CAP_CONN_RELEASE ? RV_FEATURE_RELEASE : 0) |
+			    (params.capability & RV_CAP_DMABUF ? RV_FEATURE_DMABUF : 0),
 	};
 	return 0;
 }

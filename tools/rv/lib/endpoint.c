@@ -6,7 +6,7 @@
 #include "internal.h"
 
 #define KNOWN_FLAGS (RV_OPEN_PEER_EVENTS | RV_OPEN_PLAIN_ABI | RV_OPEN_NO_REPAIR | \
-		     RV_OPEN_NO_HEARTBEAT)
+		     RV_OPEN_NO_HEARTBEAT | RV_OPEN_DMABUF)
 
 static int check_options(const struct rv_options *options)
 {
@@ -21,6 +21,7 @@ static int check_options(const struct rv_options *options)
 		{ "service_level", options->service_level, 15 },
 		{ "traffic_class", options->traffic_class, UINT8_MAX },
 		{ "reserved", options->reserved, 0 },
+		{ "reserved2", options->reserved2, 0 },
 	};
 
 	for (size_t i = 0; i < sizeof(ranges) / sizeof(*ranges); i++)
@@ -30,6 +31,8 @@ static int check_options(const struct rv_options *options)
 	if (options->flags & ~KNOWN_FLAGS)
 		return fail(EINVAL, "librv %s does not know the flags %#x; upgrade librv",
 			    RV_VERSION, options->flags & ~KNOWN_FLAGS);
+	if (options->flags & RV_OPEN_DMABUF && options->flags & RV_OPEN_PLAIN_ABI)
+		return fail(EINVAL, "RV_OPEN_DMABUF needs a feature; clear RV_OPEN_PLAIN_ABI");
 	if (options->job_key_len && !options->job_key)
 		return fail(EINVAL, "rv_options.job_key is NULL; set it, or clear job_key_len");
 	if (options->repair_timeout_s &&
@@ -106,7 +109,7 @@ static int fail_attach(const struct rv_endpoint *endpoint, int error)
 	}
 }
 
-static int attach(struct rv_endpoint *endpoint)
+static int attach(struct rv_endpoint *endpoint, bool dmabufs)
 {
 	const struct rv_options *options = &endpoint->options;
 	struct rv_attach_params params = { .in = {
@@ -129,6 +132,10 @@ static int attach(struct rv_endpoint *endpoint)
 	memcpy(params.in.loc_gid, endpoint->port.gid, sizeof(params.in.loc_gid));
 	if (options->job_key_len)
 		memcpy(params.in.job_key, options->job_key, options->job_key_len);
+	if (dmabufs) {
+		params.in.rdma_mode |= RV_RDMA_MODE_GPU | RV_RDMA_MODE_UPSIZE_GPU;
+		params.in.gpu_cache_size = options->dmabuf_cache_mib;
+	}
 	if (ioctl(endpoint->fd, RV_IOCTL_ATTACH, &params))
 		return fail_attach(endpoint, errno);
 
@@ -139,7 +146,26 @@ static int attach(struct rv_endpoint *endpoint)
 	endpoint->info.max_region = params.out.max_fmr_size;
 	endpoint->info.queue_depth = params.out.q_depth;
 	endpoint->info.cache_mib = params.out.mr_cache_size;
+	/* This reply begins as the other does. */
+	if (dmabufs) {
+		endpoint->info.max_region = params.out_dmabuf.max_host_region;
+		endpoint->info.max_dmabuf_region = params.out_dmabuf.max_dmabuf_region;
+		endpoint->info.dmabuf_cache_mib = params.out_dmabuf.gpu.gpu_cache_size;
+	}
 	return 0;
+}
+
+static int attach_for_dmabufs(struct rv_endpoint *endpoint)
+{
+	int ret = endpoint->info.features & RV_FEATURE_DMABUF ? attach(endpoint, true) : -EINVAL;
+
+	if (ret != -EINVAL)
+		return ret;
+	/* That errno has other causes too, which an ordinary attach meets again. */
+	return attach(endpoint, false) ?:
+	       fail(EOPNOTSUPP, "rv cannot register dma-bufs on %s; %s, and %s",
+		    endpoint->port.device, "that needs an adapter that does DMA",
+		    "a driver with CONFIG_INFINIBAND_RV_GPU");
 }
 
 static int open_ring(struct rv_endpoint *endpoint)
@@ -178,9 +204,12 @@ static int set_up(struct rv_endpoint *endpoint, const struct rv_port *port,
 	if (!(endpoint->options.flags & RV_OPEN_PLAIN_ABI))
 		endpoint->info.features = driver.features;
 
-	ret = attach(endpoint) ?: open_ring(endpoint);
+	if (endpoint->options.flags & RV_OPEN_DMABUF)
+		ret = attach_for_dmabufs(endpoint);
+	else
+		ret = attach(endpoint, false);
 	endpoint->options.job_key = NULL;
-	return ret;
+	return ret ?: open_ring(endpoint);
 }
 
 int rv_open(const struct rv_port *port, const struct rv_options *options,

@@ -79,8 +79,11 @@ struct rv_peer {
 	struct table_entry by_event;	/* in its table unless @refused */
 };
 
-/* What a &struct rv_region keeps in its opaque words. */
-enum { REGION_HANDLE, REGION_ADDR, REGION_LENGTH, REGION_ACCESS };
+/*
+ * What a &struct rv_region keeps in its opaque words.  REGION_ORIGIN is the
+ * address from which a write's source counts: 0, or REGION_ADDR in a dma-buf.
+ */
+enum { REGION_HANDLE, REGION_ADDR, REGION_LENGTH, REGION_ACCESS, REGION_ORIGIN };
 
 /* error.c */
 __attribute__((cold, format(printf, 2, 3))) int fail(int error, const char *format, ...);
@@ -119,6 +122,14 @@ int address_decode(struct address *address, const struct rv_addr *addr);
 int address_check_reachable(const struct address *local, const struct address *remote);
 uint32_t address_number(const struct address *address);
 const char *gid_text(const uint8_t *gid, char *text);
+
+/* region.c */
+int region_check_access(uint32_t access);
+int region_register(const struct rv_endpoint *endpoint, struct rv_mem_params_in request,
+		    uint32_t access, struct rv_region *region);
+int region_check_length(const struct rv_endpoint *endpoint, uint64_t start, size_t length,
+			uint64_t most);
+uint64_t whole_pages(uint64_t start, size_t length);
 
 /* path.c */
 void path_fill_ah(const struct rv_peer *peer, struct ib_uverbs_ah_attr *ah);

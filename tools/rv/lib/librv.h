@@ -37,6 +37,7 @@ const char *rv_last_error(void);
 #define RV_FEATURE_SLEEP	(1U << 1)	/* else rv_wait() naps, and there is no rv_fd() */
 #define RV_FEATURE_PEER_EVENTS	(1U << 2)	/* else there are no RV_PEER_* completions */
 #define RV_FEATURE_RELEASE	(1U << 3)	/* else connections last until rv_close() */
+#define RV_FEATURE_DMABUF	(1U << 4)	/* else no device takes RV_OPEN_DMABUF */
 
 struct rv_driver {
 	uint32_t size;
@@ -79,6 +80,7 @@ int rv_find_port(const char *name, struct rv_port *port);
 #define RV_OPEN_PLAIN_ABI	(1U << 1)	/* use no RV_FEATURE_* */
 #define RV_OPEN_NO_REPAIR	(1U << 2)	/* a broken QP fails for good */
 #define RV_OPEN_NO_HEARTBEAT	(1U << 3)
+#define RV_OPEN_DMABUF		(1U << 4)	/* allow rv_register_dmabuf() */
 
 /* Zero selects the default, shown in brackets. */
 struct rv_options {
@@ -98,6 +100,8 @@ struct rv_options {
 	uint32_t service_level;
 	uint32_t traffic_class;
 	uint32_t reserved;
+	uint32_t dmabuf_cache_mib;	/* [module parameter gpu_rdma_cache_size] */
+	uint32_t reserved2;
 };
 
 /* What a rank hands to the others, by any means.  The bytes are portable. */
@@ -113,6 +117,9 @@ struct rv_endpoint_info {
 	uint32_t max_tag;
 	uint32_t queue_depth;
 	uint32_t cache_mib;
+	uint64_t max_dmabuf_region;	/* these two are 0 without RV_OPEN_DMABUF */
+	uint32_t dmabuf_cache_mib;
+	uint32_t reserved;
 };
 
 /* @port NULL is rv_find_port(NULL); @options may be NULL too. */
@@ -152,6 +159,17 @@ int rv_register(struct rv_endpoint *endpoint, void *addr, size_t length, uint32_
 int rv_deregister(struct rv_endpoint *endpoint, struct rv_region *region);
 /* Evicts the idle regions that overlap the range, and returns how many. */
 int rv_evict(struct rv_endpoint *endpoint, const void *addr, size_t length);
+
+/*
+ * A range of a dma-buf, such as a GPU's memory.  @fd may be closed afterwards.
+ * The cache keeps the buffer alive after rv_deregister(), until it is evicted.
+ */
+int rv_register_dmabuf(struct rv_endpoint *endpoint, int fd, uint64_t offset, size_t length,
+		       uint32_t access, struct rv_region *region);
+/* Evicts the buffer's idle regions, and returns how many. */
+int rv_evict_dmabuf(struct rv_endpoint *endpoint, int fd);
+/* The rv_write.source of the byte so far into a region of a dma-buf. */
+#define RV_DMABUF_SOURCE(offset) ((const void *)(uintptr_t)(offset))
 
 struct rv_write {
 	struct rv_peer *peer;
@@ -228,6 +246,11 @@ struct rv_stats {
 	uint64_t cache_evictions;
 	uint64_t cached_regions;
 	uint64_t cached_bytes;
+	uint64_t dmabuf_hits;		/* the same five, for the cache of dma-bufs */
+	uint64_t dmabuf_misses;
+	uint64_t dmabuf_evictions;
+	uint64_t dmabuf_regions;
+	uint64_t dmabuf_bytes;
 };
 
 int rv_get_stats(struct rv_endpoint *endpoint, struct rv_stats *stats);

@@ -26,10 +26,15 @@ static int fail_invalid(const struct rv_endpoint *endpoint, const struct rv_writ
 	return fail(EINVAL, "no rank has index %u; take it from rv_addr_index()", write->index);
 }
 
+static uint64_t source_address(const struct rv_write *write)
+{
+	return write->region->opaque[REGION_ORIGIN] + (uintptr_t)write->source;
+}
+
 static int fail_post(struct rv_endpoint *endpoint, const struct rv_write *write, int error)
 {
 	struct rv_conn_connected_params_in params = { .handle = write->peer->handle };
-	uint64_t offset = (uintptr_t)write->source - write->region->opaque[REGION_ADDR];
+	uint64_t offset = source_address(write) - write->region->opaque[REGION_ADDR];
 	uint64_t length = write->region->opaque[REGION_LENGTH];
 	int connected;
 
@@ -67,7 +72,7 @@ int rv_post(struct rv_endpoint *endpoint, const struct rv_write *write, struct r
 		return fail_invalid(endpoint, write);
 	params.in = (struct rv_post_write_params_in){
 		.handle = write->peer->handle,
-		.loc_addr = (uintptr_t)write->source,
+		.loc_addr = source_address(write),
 		.loc_mr_handle = write->region->opaque[REGION_HANDLE],
 		.loc_mr_addr = write->region->opaque[REGION_ADDR],
 		.loc_mr_length = write->region->opaque[REGION_LENGTH],
@@ -102,7 +107,7 @@ static int post_together(struct rv_endpoint *endpoint, const struct rv_write *wr
 		batch[params.count++] = (struct rv_batch_write){
 			.handle = write->peer->handle,
 			.mr_handle = write->region->opaque[REGION_HANDLE],
-			.loc_addr = (uintptr_t)write->source,
+			.loc_addr = source_address(write),
 			.rem_addr = write->iova,
 			.wr_id = write->id,
 			.length = write->length,

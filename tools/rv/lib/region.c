@@ -51,25 +51,42 @@ static bool is_shared(const void *addr, size_t length)
 	return shared;
 }
 
+/* The size of the pages that a range touches. */
+uint64_t whole_pages(uint64_t start, size_t length)
+{
+	uint64_t page = sysconf(_SC_PAGESIZE);
+
+	return (start % page + length + page - 1) / page * page;
+}
+
+int region_check_length(const struct rv_endpoint *endpoint, uint64_t start, size_t length,
+			uint64_t most)
+{
+	if (!length)
+		return fail(EINVAL, "cannot register 0 bytes; give a length");
+	if (length > most || whole_pages(start, length) > most)
+		return fail(EMSGSIZE, "%s takes regions of up to %llu KiB of whole pages; %s",
+			    endpoint->port.device, (unsigned long long)most / 1024,
+			    "register the buffer in parts");
+	return 0;
+}
+
 /* One errno has several causes, and drivers differ in which they choose. */
 __attribute__((cold, noinline))
 static int fail_register(struct rv_endpoint *endpoint, void *addr, size_t length,
 			 uint32_t access, int error)
 {
-	size_t page = sysconf(_SC_PAGESIZE), offset = (uintptr_t)addr % page;
-	uint64_t bytes = ((uint64_t)offset + length + page - 1) / page * page;
+	size_t offset = (uintptr_t)addr % sysconf(_SC_PAGESIZE);
+	uint64_t bytes = whole_pages(offset, length);
 	struct rv_cache_stats_params_out cache = {};
 	struct rlimit limit;
+	int ret;
 
 	if (error == ENXIO)
 		return fail_command(endpoint, "register memory", error);
-	if (!length)
-		return fail(EINVAL, "cannot register 0 bytes; give a length");
-	if (length > endpoint->info.max_region || bytes > endpoint->info.max_region)
-		return fail(EMSGSIZE, "%s takes regions of up to %llu KiB of whole pages; %s",
-			    endpoint->port.device,
-			    (unsigned long long)endpoint->info.max_region / 1024,
-			    "register the buffer in parts");
+	ret = region_check_length(endpoint, offset, length, endpoint->info.max_region);
+	if (ret)
+		return ret;
 	if (error != ENOMEM && error != EFAULT)
 		return fail_command(endpoint, "register memory", error);
 	if (msync((char *)addr - offset, bytes, MS_ASYNC))
@@ -94,30 +111,46 @@ static int fail_register(struct rv_endpoint *endpoint, void *addr, size_t length
 		    "and the cgroup's memory.max, half of which bounds queues and regions");
 }
 
-int rv_register(struct rv_endpoint *endpoint, void *addr, size_t length, uint32_t access,
-		struct rv_region *region)
+int region_check_access(uint32_t access)
 {
-	struct rv_mem_params params = { .in = { .addr = (uintptr_t)addr, .length = length } };
-	uint32_t verbs;
-
 	if (access & ~(RV_ACCESS_REMOTE_WRITE | RV_ACCESS_RELAXED_ORDERING))
 		return fail(EINVAL, "access %#x is not known; use the RV_ACCESS_* flags", access);
+	return 0;
+}
 
-	verbs = verbs_access[access];
-	params.in.access = verbs;
+/* Returns the driver's errno as it is, for the caller to explain. */
+int region_register(const struct rv_endpoint *endpoint, struct rv_mem_params_in request,
+		    uint32_t access, struct rv_region *region)
+{
+	struct rv_mem_params params;
+
+	request.access |= verbs_access[access];
+	params.in = request;
 	if (ioctl(endpoint->fd, RV_IOCTL_REG_MEM, &params))
-		return fail_register(endpoint, addr, length, access, errno);
+		return errno;
 	*region = (struct rv_region){
 		.iova = params.out.iova,
 		.rkey = params.out.rkey,
 		.opaque = {
 			[REGION_HANDLE] = params.out.mr_handle,
-			[REGION_ADDR] = (uintptr_t)addr,
-			[REGION_LENGTH] = length,
-			[REGION_ACCESS] = verbs,
+			[REGION_ADDR] = request.addr,
+			[REGION_LENGTH] = request.length,
+			[REGION_ACCESS] = request.access,
 		},
 	};
 	return 0;
+}
+
+int rv_register(struct rv_endpoint *endpoint, void *addr, size_t length, uint32_t access,
+		struct rv_region *region)
+{
+	struct rv_mem_params_in request = { .addr = (uintptr_t)addr, .length = length };
+	int error;
+
+	if (region_check_access(access))
+		return -EINVAL;
+	error = region_register(endpoint, request, access, region);
+	return error ? fail_register(endpoint, addr, length, access, error) : 0;
 }
 
 int rv_deregister(struct rv_endpoint *endpoint, struct rv_region *region)

@@ -39,6 +39,17 @@ void need_feature(uint32_t feature)
 		skip("the driver has only plain ABI 1.6");
 }
 
+bool adapter_does_dma(void)
+{
+	return getenv("RV_PERSONALITY");
+}
+
+void need_dma(void)
+{
+	if (!adapter_does_dma())
+		skip("needs an adapter that does DMA");
+}
+
 void run(const char *command)
 {
 	check_equal(system(command), 0, command, __LINE__);

@@ -33,6 +33,10 @@ const char *node_address(int node);
 void *pages(size_t length);
 /* Skips the case unless the driver has this RV_FEATURE_*. */
 void need_feature(uint32_t feature);
+/* Whether rv must take dma-bufs here.  It is not asked, as it may be wrong. */
+bool adapter_does_dma(void);
+/* Skips the case unless it must. */
+void need_dma(void);
 /* Runs a shell command, which must succeed. */
 void run(const char *command);
 /* Changes a module parameter until the case ends. */
