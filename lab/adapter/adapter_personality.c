@@ -128,6 +128,7 @@ const struct adapter_personality adapter_personalities[] = {
 	SKETCH("hfi1-larger-pd", RDMA_DRIVER_HFI1, .software_keys = true, .user_flag_shift = 8),
 	SKETCH("hfi1-moved-flag", RDMA_DRIVER_HFI1, .software_keys = true, .user_flag_shift = 1),
 	SKETCH("unknown-rdmavt", RDMA_DRIVER_UNKNOWN, .software_keys = true),
+	SKETCH("mlx5-no-fast-reg", RDMA_DRIVER_MLX5, .lacks_fast_reg = true),
 	SKETCH("user-verbs-only", RDMA_DRIVER_RXE, .lacks_kernel_verbs = true),
 	{ }
 };

@@ -133,6 +133,7 @@ _SUITES = {
     "pair-fr": (replace(_SELFTESTS, pair=True, force_fr=True),),
     "32bit": (replace(_SELFTESTS, patterns=("rv_*_test_32",)),),
     "tools": (_TOOLS,),
+    "tools-gpu": (replace(_TOOLS, patterns=("*_gpu_test",)),),
     "tools-pair": (replace(_TOOLS, pair=True),),
 }
 # A guest on the debug kernel is slow to boot and to audit, so one runs all that needs it most.
@@ -166,7 +167,7 @@ DEFAULT = (
     *("6.12/selftests", "6.1/selftests", "6.1/selftests-fr", "6.12/32bit", "6.12/runner"),
     *("debug+bnxt_re/traits", "6.12+irdma/pair", "6.12/pair", "6.1/pair-fr"),
     *("6.12+hfi1/traits", "6.12+mlx5/traits", "6.12+bnxt_re/traits", "6.12+plain/traits"),
-    *("6.12/adapter", "6.12/tools-pair", "install", "client"),
+    *("6.12/adapter", "6.12/tools-pair", "6.12+mlx5/tools-gpu", "install", "client"),
 )
 
 

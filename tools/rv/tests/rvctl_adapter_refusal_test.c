@@ -3,21 +3,12 @@
 #include "lib/harness.h"
 #include "rvctl/doctor.h"
 
-#define PERSONALITY	"/sys/module/rdma_rxe/parameters/personality"
-
-static void restore_personality(void)
-{
-	write_file(PERSONALITY, getenv("RV_PERSONALITY"));
-}
-
 static void add_device(const char *personality)
 {
 	if (!getenv("RV_PERSONALITY"))
 		skip("needs the test adapter");
 	run("echo '<6>" __FILE__ "' >/dev/kmsg");
-	atexit(restore_personality);
-	write_file(PERSONALITY, personality);
-	add_spare_device("rxe_spare");
+	add_spare_like(personality);
 }
 
 /* What the driver has logged since add_device(). */

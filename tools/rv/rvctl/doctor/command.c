@@ -7,6 +7,7 @@
 #include <stdlib.h>
 
 #include "findings.h"
+#include "gpu.h"
 #include "libfabric.h"
 #include "memory.h"
 #include "psm3.h"
@@ -55,6 +56,7 @@ static enum exit_status doctor(char **operands __always_unused)
 	check_psm3();
 	check_window(&node);
 	check_userfaultfd();
+	check_gpu(device_name, &rails, driver_works);
 	if (pid && !attached)
 		check_other_causes();
 	return report_findings();

@@ -34,6 +34,9 @@ enum build {
 	BUILD_WITH_RV,
 };
 
+/* The file in which check_libfabric() has found the job's PSM3. */
+static char *judged;
+
 /* The path of libfabric.conf is compiled in. */
 static void read_conf_named_in(const char *bytes, size_t size)
 {
@@ -47,32 +50,54 @@ static void read_conf_named_in(const char *bytes, size_t size)
 		settings_read_libfabric_conf(start);
 }
 
-/* libfabric has no call that tells, and the file need not be loadable here. */
-static enum build examine(const char *path)
+/* Returns NULL, and sets errno, if the file cannot be read. */
+static void *map_file(const char *path, size_t *size)
 {
 	FILE *file = subject_file(path);
 	void *bytes = MAP_FAILED;
 	struct stat about;
-	enum build build;
 
 	if (!file)
-		return BUILD_UNREADABLE;
+		return NULL;
 	if (!fstat(fileno(file), &about))
 		bytes = mmap(NULL, about.st_size, PROT_READ, MAP_PRIVATE, fileno(file), 0);
 	fclose(file);
 	if (bytes == MAP_FAILED) {
 		errno = ENOEXEC;
-		return BUILD_UNREADABLE;
+		return NULL;
 	}
+	*size = about.st_size;
+	return bytes;
+}
 
-	read_conf_named_in(bytes, about.st_size);
-	if (!memmem(bytes, about.st_size, PSM3_MARK, sizeof(PSM3_MARK)))
+bool file_has_string(const char *path, const char *string)
+{
+	size_t size;
+	void *bytes = map_file(path, &size);
+	bool has = bytes && memmem(bytes, size, string, strlen(string) + 1);
+
+	if (bytes)
+		munmap(bytes, size);
+	return has;
+}
+
+/* libfabric has no call that tells, and the file need not be loadable here. */
+static enum build examine(const char *path)
+{
+	size_t size;
+	void *bytes = map_file(path, &size);
+	enum build build;
+
+	if (!bytes)
+		return BUILD_UNREADABLE;
+	read_conf_named_in(bytes, size);
+	if (!memmem(bytes, size, PSM3_MARK, sizeof(PSM3_MARK)))
 		build = BUILD_WITHOUT_PSM3;
-	else if (!memmem(bytes, about.st_size, RV_FILE_NAME, sizeof(RV_FILE_NAME)))
+	else if (!memmem(bytes, size, RV_FILE_NAME, sizeof(RV_FILE_NAME)))
 		build = BUILD_WITHOUT_RV;
 	else
 		build = BUILD_WITH_RV;
-	munmap(bytes, about.st_size);
+	munmap(bytes, size);
 	return build;
 }
 
@@ -219,6 +244,20 @@ char *check_libfabric(const char *file, const struct mpi *mpi)
 	build = examine(library);
 	if (!file && build != BUILD_UNREADABLE)
 		plug_in = find_plug_in(library, mpi);
-	judge(plug_in ?: library, build == BUILD_WITH_RV, mpi);
+	judged = format("%s", plug_in ?: library);
+	judge(judged, build == BUILD_WITH_RV, mpi);
 	return library;
+}
+
+/* A rank that has attached is spared the check "libfabric". */
+char *psm3_with_rv(void)
+{
+	char *path = judged ? format("%s", judged) : NULL;
+
+	if (!path && subject_pid())
+		path = subject_mapped_file(PLUG_IN) ?: subject_mapped_file("libfabric.so*");
+	if (path && file_has_string(path, RV_FILE_NAME))
+		return path;
+	free(path);
+	return NULL;
 }

@@ -13,6 +13,7 @@
 #include "settings.h"
 
 #define DEFAULT_WINDOW		(128 * KIB)
+#define DEFAULT_GPU_WINDOW	(512 * KIB)
 #define LARGEST_WINDOW		(4 * MIB)
 #define RECEIVING_WINDOWS	32
 
@@ -35,6 +36,10 @@ static const struct {
 	{ "PSM3_RV_Q_DEPTH", 0 },
 	{ "PSM3_RV_RECONNECT_TIMEOUT", 30 },
 	{ "PSM3_RV_HEARTBEAT_INTERVAL", 1000 },
+	{ "PSM3_GPUDIRECT", 0 },
+	{ "PSM3_ONEAPI_ZE", 0 },
+	{ "PSM3_CUDA", 0 },
+	{ "PSM3_RV_GPU_CACHE_SIZE", 0 },
 };
 
 /* The second is the older name, which counts only without the first. */
@@ -122,6 +127,16 @@ uint64_t psm3_window(const char **name)
 	if (name)
 		*name = window ? given : NULL;
 	return window ?: DEFAULT_WINDOW;
+}
+
+/* Of the settings for host memory, only the older one counts here too. */
+uint64_t psm3_gpu_window(void)
+{
+	const char *given = setting("PSM3_GPU_RNDV_NIC_WINDOW");
+
+	if (!given && window_name() == window_names[1])
+		given = setting(window_names[1]);
+	return (given ? largest_window(given) : 0) ?: DEFAULT_GPU_WINDOW;
 }
 
 uint64_t psm3_windows_in_flight(void)

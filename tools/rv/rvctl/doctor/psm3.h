@@ -27,6 +27,8 @@ uint32_t psm3_rdma_mode(void);
 uint32_t psm3_own_cache(void);
 /* The largest rendezvous window in bytes, and the setting that it is from or NULL. */
 uint64_t psm3_window(const char **name);
+/* The same for GPU memory, under oneAPI. */
+uint64_t psm3_gpu_window(void);
 /* How many windows PSM3 may have registered at once, on one rail. */
 uint64_t psm3_windows_in_flight(void);
 

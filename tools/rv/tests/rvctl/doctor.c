@@ -3,6 +3,8 @@
 
 #include "doctor.h"
 
+#define PERSONALITY	"/sys/module/rdma_rxe/parameters/personality"
+
 rlim_t memlock;
 
 void write_file(const char *path, const char *content)
@@ -11,6 +13,18 @@ void write_file(const char *path, const char *content)
 
 	CHECK(file && fputs(content, file) >= 0);
 	CHECK_OK(fclose(file));
+}
+
+void restore_personality(void)
+{
+	write_file(PERSONALITY, getenv("RV_PERSONALITY"));
+}
+
+void add_spare_like(const char *personality)
+{
+	atexit(restore_personality);
+	write_file(PERSONALITY, personality);
+	add_spare_device("rxe_spare");
 }
 
 const char *said(struct command doctor, const char *check, const char *status)

@@ -15,6 +15,10 @@ extern rlim_t memlock;
 void as_limited_user(void);
 
 void write_file(const char *path, const char *content);
+/* Adds rxe_spare, a device of the test adapter with this personality. */
+void add_spare_like(const char *personality);
+/* New devices get the guest's own personality again.  The end of the case does this too. */
+void restore_personality(void);
 /* Stands in for a build of PSM3, by the strings that tell the builds apart. */
 void write_psm3(const char *path, bool with_rv);
 
