@@ -14,6 +14,7 @@ from rvlab.guest import Settings
 from rvlab.mpi import RANKS_PER_GUEST, WAIT_SECONDS, IntelMpi, Mpi, OpenMpi, Rounds
 
 from .fabric import OWN_QPS
+from .loss import ADD_SINK, DROP_ALL, DROP_NOTHING, LOSE_A_WRITE
 from .site import Site, Tests, going_another_way
 
 OPEN_MPI, INTEL_MPI = OpenMpi(), IntelMpi()
@@ -35,21 +36,6 @@ _FROZEN_OUTAGE_SECONDS = 10
 # A repair that waited for the frozen ranks would run into this.
 _SHORT_REPAIRS = dict.fromkeys(("PSM3_RECONNECT_TIMEOUT", "PSM3_RV_RECONNECT_TIMEOUT"), 60)
 _TWO_RAILS = {"PSM3_MULTIRAIL": 1}
-
-# Filters steer packets into a netem that loses them.  With the carrier off, or while the root
-# qdisc changes, transmissions would fail instead, and rxe never revives the CM's QP after that.
-_ADD_SINK = (
-    "tc qdisc show dev eth0 | grep -q netem || { "
-    f"tc qdisc add dev eth0 root handle 1: prio bands 2 priomap {'0 ' * 16} && "
-    "tc qdisc add dev eth0 parent 1:2 netem loss 100%; }"
-)
-_DROP = "tc filter add dev eth0 parent 1: protocol all prio 1 u32 {} flowid 1:2"
-# RoCE v2, opcode RDMA WRITE Middle.
-_DROP_WRITES = _DROP.format("match ip dport 4791 0xffff match u8 7 0xff at 28")
-_DROP_ALL = _DROP.format("match u32 0 0")
-_DROP_NOTHING = "tc filter del dev eth0 parent 1:"
-_DROPPED = "$(tc -s qdisc show dev eth0 parent 1:2 | grep -o 'dropped [0-9]*')"
-_LOSE_A_WRITE = f'n={_DROPPED}; {_DROP_WRITES} && while [ "$n" = "{_DROPPED}" ]; do sleep 0.2; done'
 
 
 @contextmanager
@@ -89,7 +75,7 @@ def _expect_registration(site: Site) -> None:
 
 
 def _through_an_outage(mpi: Mpi, site: Site) -> None:
-    site.on_both(_ADD_SINK)
+    site.on_both(ADD_SINK)
     job = site.job()
     with checked_job(mpi, job) as rounds:
         rounds.run(3)
@@ -99,8 +85,8 @@ def _through_an_outage(mpi: Mpi, site: Site) -> None:
             _expect_registration(site)
             _doctor_on_a_rank(site, "ok")
         # A write is held up first, so that PSM3 will have to resubmit it.
-        site.lab.guests[0].run(_LOSE_A_WRITE, WAIT_SECONDS)
-        with site.changed(_DROP_ALL, _DROP_NOTHING):
+        site.lab.guests[0].run(LOSE_A_WRITE, WAIT_SECONDS)
+        with site.changed(DROP_ALL, DROP_NOTHING):
             if site.own_module:
                 rounds.wait(lambda: any(_peer_counts(site, "failed_writes")), "a failed write")
             else:
@@ -124,15 +110,15 @@ def _repaired(site: Site) -> bool:
 def _frozen(site: Site) -> None:
     """PSM3 never has more writes under way than its ring holds, so no rank falls behind."""
     site.require_own_module()
-    site.on_both(_ADD_SINK)
+    site.on_both(ADD_SINK)
     first = site.lab.guests[0]
     job = site.job(_SHORT_REPAIRS)
     with checked_job(OPEN_MPI, job) as rounds:
         rounds.run(3)
-        first.run(_LOSE_A_WRITE, WAIT_SECONDS)
+        first.run(LOSE_A_WRITE, WAIT_SECONDS)
         with site.frozen_ranks():
             thaw = time.monotonic() + _FROZEN_SECONDS
-            with site.changed(_DROP_ALL, _DROP_NOTHING):
+            with site.changed(DROP_ALL, DROP_NOTHING):
                 time.sleep(_FROZEN_OUTAGE_SECONDS)
                 rounds.wait(lambda: any(_peer_counts(site, "failed_writes")), "a failed write")
             rounds.wait(lambda: _repaired(site), "the repair")

@@ -6,6 +6,8 @@ OPTIONS = ("--strict", "--terse", "--no-summary", "--show-types")
 _EXCEPTIONS = {
     # Existing clients read the ring through volatile fields.
     "include/uapi/": "VOLATILE",
+    # Level Zero's names and types.
+    "lab/gpu/": "CAMELCASE,PREFER_KERNEL_TYPES",
     # User space lacks BIT() and __packed, and has PRIu64, sig_atomic_t and tables made by macros.
     "tools/": "BIT_MACRO,PREFER_DEFINED_ATTRIBUTE_MACRO,CAMELCASE,VOLATILE,COMPLEX_MACRO,"
     "MACRO_ARG_REUSE",

@@ -20,6 +20,7 @@ from .process import Process
 CONNECTIONS = "RV_Shared_Conn_RDMA_Statistics"
 EVENTS = "RV_User_Event_Statistics"
 CACHE = "MR_Cache_Statistics"
+GPU_CACHE = "MR_GPU_Cache_Statistics"
 PROTOCOL = "PSM_low-level_protocol_stats"
 
 # PSM3's own limits, 30 s and less, are too short for emulated guests on a busy host.
