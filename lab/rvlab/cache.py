@@ -4,6 +4,7 @@
 import fcntl
 import hashlib
 import os
+import os
 import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -37,11 +38,13 @@ def entry(name: str, fill: Callable[[Path], None]) -> Path:
                 path.mkdir()
                 fill(path)
                 mark.touch()
+    # prune() goes by this, and must not take what another clone is about to load.
+    os.utime(mark)
     return path
 
 
 def prune(directory: Path, keep: int) -> None:
-    """Removes all but the newest whole entries of a directory."""
+    """Removes all whole entries of a directory but those that were used last."""
     with locked(directory):
         marks = sorted(directory.glob("*/.complete"), key=lambda mark: mark.stat().st_mtime)
         for mark in marks[:-keep]:
