@@ -65,7 +65,8 @@ const struct adapter_personality adapter_personalities[] = {
 	{
 		.name = "irdma",
 		.driver_id = RDMA_DRIVER_IRDMA,
-		.max_qp_wr = 4063,
+		/* It announces 4,063, but takes the 4,095 that PSM3 asks for.  rxe would not. */
+		.max_qp_wr = 4095,
 		.max_sge = 13,
 		.max_mr = SZ_256K,
 		.max_page_list = SZ_256K,
