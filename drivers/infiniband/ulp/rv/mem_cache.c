@@ -531,6 +531,15 @@ static noinline void rv_cache_reap_released(struct rv_cache *cache, bool huge)
 		rv_reaper_run(&cache->reaper, RV_REAP_ALL);
 }
 
+/* Drops the lock.  Inlined, this would turn its caller into a loop, and so slow every release. */
+static noinline int rv_cache_put_in_sibling(struct rv_cache *cache, u64 handle, u64 addr,
+					    u64 length, u32 access)
+	__releases(&cache->lock)
+{
+	spin_unlock_bh(&cache->lock);
+	return rv_cache_put(cache->sibling, handle, addr, length, access);
+}
+
 /**
  * rv_cache_put() - release one hold on a region, which stays cached
  * @cache: the cache
@@ -552,10 +561,8 @@ int rv_cache_put(struct rv_cache *cache, u64 handle, u64 addr, u64 length, u32 a
 		goto out;
 
 	region = rv_cache_by_handle(cache, handle);
-	if (unlikely(!region) && cache->sibling) {
-		spin_unlock_bh(&cache->lock);
-		return rv_cache_put(cache->sibling, handle, addr, length, access);
-	}
+	if (unlikely(!region) && cache->sibling)
+		return rv_cache_put_in_sibling(cache, handle, addr, length, access);
 	if (!region || !region->holders) {
 		ret = rv_refuse(-EINVAL, MR_NOT_HELD);
 	} else if (region->access != access || !rv_region_contains(region, addr, length)) {

@@ -138,7 +138,8 @@ int rv_post_prepare(struct rv_poster *poster, unsigned int count)
 	return rv_poster_grow(poster, count);
 }
 
-static __always_inline int rv_post_from(struct rv_poster *poster, struct rv_cache *cache,
+/* @gpu has the region, or is NULL if the poster's own cache has. */
+static __always_inline int rv_post_from(struct rv_poster *poster, struct rv_gpu *gpu,
 					struct rv_region *region,
 					const struct rv_post_request *request,
 					struct rv_receipt *receipt, struct rv_doorbells *doorbells)
@@ -173,7 +174,7 @@ static __always_inline int rv_post_from(struct rv_poster *poster, struct rv_cach
 	if (ret)
 		rv_poster_push(poster, slot);
 	else
-		rv_cache_add_write(cache, region);
+		rv_cache_add_write(gpu ? &gpu->cache : poster->cache, region);
 	return ret;
 }
 
@@ -191,7 +192,7 @@ int rv_post_write(struct rv_poster *poster, struct rv_region *region,
 		  const struct rv_post_request *request, struct rv_receipt *receipt,
 		  struct rv_doorbells *doorbells)
 {
-	return rv_post_from(poster, poster->cache, region, request, receipt, doorbells);
+	return rv_post_from(poster, NULL, region, request, receipt, doorbells);
 }
 
 /* The errno for a write whose source does not exist. */
@@ -215,7 +216,7 @@ int rv_post_gpu_write(struct rv_poster *poster, struct rv_gpu *gpu, struct rv_re
 	if (rv_dmabuf_is_revoked(&region->mr))
 		return rv_refuse(-EFAULT, DMABUF_REVOKED);
 
-	ret = rv_post_from(poster, &gpu->cache, region, request, receipt, doorbells);
+	ret = rv_post_from(poster, gpu, region, request, receipt, doorbells);
 	if (!ret) {
 		gpu->counters.writes++;
 		gpu->counters.write_bytes += request->length;
