@@ -164,12 +164,14 @@ void rv_device_wait_for_lanes(struct rv_device *device)
  * rv_device_destroy_qp() - destroy a QP, however long its provider refuses
  * @qp: the QP
  *
- * bnxt_re in Linux 6.12 refuses while its firmware is stalled, and relents when its
- * recovery begins.  Until then the QP can complete work and reach memory, so the
- * caller could free nothing.
+ * bnxt_re in Linux 6.12 refuses while its firmware is stalled, and relents only when
+ * it takes that for a fatal error.  Until then the QP can complete work and reach
+ * memory, so the caller could free nothing.  The provider logs each attempt.
  */
 void rv_device_destroy_qp(struct ib_qp *qp)
 {
-	while (ib_destroy_qp(qp))
-		msleep(MSEC_PER_SEC / 4);
+	unsigned int ms;
+
+	for (ms = 100; ib_destroy_qp(qp); ms = min(2 * ms, 10000U))
+		msleep(ms);
 }

@@ -295,25 +295,30 @@ static void rv_io_post_receives(struct rv_lane *lane, unsigned int count)
 	}
 }
 
-/* Picks the most urgent notice that can be sent, and pays for it. */
+/*
+ * Picks the next notice that can be sent, and pays for it.  A grant comes last: under
+ * a stream one is always due, while the others run out, or use up the credits.
+ */
 static struct rv_notice rv_io_next_notice(struct rv_lane *lane, struct ib_cqe **cqe)
 {
 	struct rv_io *io = &lane->io;
-	struct rv_notice notice = { RV_NOTICE_GRANT, rv_credits_take_grant(&io->credits) };
+	struct rv_notice notice = {};
 
 	*cqe = &io->notice_cqe;
-	if (notice.value)
-		return notice;
-	if (rv_credits_exhausted(&io->credits))
-		return (struct rv_notice) {};
-
-	notice = rv_inbox_next_notice(lane);
-	if (!notice.type && rv_replay_is_running(&io->replay)) {
-		notice = rv_replay_next_notice(&io->replay);
-		*cqe = &io->replay_cqe;
+	if (!rv_credits_exhausted(&io->credits)) {
+		notice = rv_inbox_next_notice(lane);
+		if (!notice.type && rv_replay_is_running(&io->replay)) {
+			notice = rv_replay_next_notice(&io->replay);
+			*cqe = &io->replay_cqe;
+		}
 	}
-	if (notice.type)
+	if (notice.type) {
 		rv_credits_spend(&io->credits);
+		return notice;
+	}
+
+	notice.value = rv_credits_take_grant(&io->credits);
+	notice.type = notice.value ? RV_NOTICE_GRANT : RV_NOTICE_NONE;
 	return notice;
 }
 

@@ -142,13 +142,21 @@ static void rv_lane_enter(struct rv_lane *lane, enum rv_state next, enum rv_inpu
 bool rv_lane_is_repairable(const struct rv_lane *lane)
 {
 	return rv_lane_spec(lane)->reconnect_timeout &&
-	       (rv_peer_remote_birth(lane->peer) || !(rv_lane_wants(lane) & RV_WIRE_WANTS_LOG));
+	       (rv_peer_remote_birth(lane->peer) || !rv_lane_may_lose_events(lane));
 }
 
-/* A first connection is retried even if there are no repairs. */
+/*
+ * A first connection is retried even if there are no repairs.  But a server that has
+ * answered may have acknowledged writes already, and could lose their events too.
+ */
 static bool rv_lane_may_retry(const struct rv_lane *lane)
 {
-	return !lane->released && (!lane->io.conn_count || rv_lane_is_repairable(lane));
+	if (lane->released)
+		return false;
+	if (lane->io.conn_count)
+		return rv_lane_is_repairable(lane);
+	return !lane->cm.counters.rep_sent || rv_inbox_is_extended(&lane->inbox) ||
+	       !rv_lane_may_lose_events(lane);
 }
 
 /* Ends the present connection or attempt, and the lane too if there can be no other. */

@@ -190,6 +190,11 @@ static inline u32 rv_lane_wants(const struct rv_lane *lane)
 	       (provider->keeps_completions ? 0 : RV_WIRE_WANTS_LOG);
 }
 
+static inline bool rv_lane_may_lose_events(const struct rv_lane *lane)
+{
+	return rv_lane_wants(lane) & RV_WIRE_WANTS_LOG;
+}
+
 /* 0 until a lane has been up with a peer that has the extension. */
 static inline u64 rv_peer_remote_birth(const struct rv_peer_spec *peer)
 {

@@ -205,7 +205,7 @@ void rv_qp_drain(struct rv_lane *lane, const struct rv_qp *old)
 	if (!old->used || rv_qp_cq_is_broken(&lane->qp))
 		return;
 	/* Some adapters drop what is left unpolled, and a peer that has closed repeats nothing. */
-	if (rv_lane_wants(lane) & RV_WIRE_WANTS_LOG)
+	if (rv_lane_may_lose_events(lane))
 		rv_qp_poll_now(old->ibqp->recv_cq);
 	/* An adapter that is being reset refuses this. */
 	if (ib_modify_qp(old->ibqp, &attr, IB_QP_STATE) ||
