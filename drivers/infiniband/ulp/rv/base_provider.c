@@ -45,6 +45,7 @@ static const struct rv_provider rv_providers[] = {
 		 * for fast registration would save nothing.
 		 */
 		.driver_id = RDMA_DRIVER_HFI1,
+		.mr_bytes = 6 * SZ_1K,
 		.key_0_opens_kernel = true,
 		.retries_rnr_for_ever = true,
 		.keeps_completions = true,
@@ -56,6 +57,8 @@ static const struct rv_provider rv_providers[] = {
 	{
 		/* It needs no udata, and passes on each refusal of its firmware as -EIO. */
 		.driver_id = RDMA_DRIVER_BNXT_RE,
+		.mr_bytes = 6 * PAGE_SIZE,
+		.retries_rnr_for_ever = true,
 		.registers_user_memory = true,
 		.full_is_eio = true,
 	},

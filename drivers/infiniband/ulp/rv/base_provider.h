@@ -9,6 +9,7 @@
  * struct rv_provider - how one provider differs from the others
  * @driver_id: the provider
  * @max_mr_pages: if not 0, the most pages of an MR, whatever max_mr_size claims
+ * @mr_bytes: what it allocates for even a small MR, if that is much more than rxe does
  * @max_fast_pages: if not 0, the longest page list that fast registration may
  *	be trusted with, whatever max_fast_reg_page_list_len claims
  * @large_fast_blocks: fast registration maps blocks of 2 MiB and 1 GiB rightly,
@@ -30,6 +31,7 @@
 struct rv_provider {
 	enum rdma_driver_id driver_id;
 	u32 max_mr_pages;
+	u32 mr_bytes;
 	u32 max_fast_pages;
 	bool large_fast_blocks;
 	bool registers_user_memory;

@@ -137,7 +137,9 @@ static inline unsigned long rv_region_size(const struct rv_region *region)
 /* About what the core and a provider allocate for the region: an MR, and lists of its pages. */
 static inline u64 rv_region_overhead(const struct rv_region *region)
 {
-	return SZ_1K + 48ULL * (rv_region_size(region) >> PAGE_SHIFT);
+	u32 fixed = region->mr.client->job->device->provider->mr_bytes ?: SZ_1K;
+
+	return fixed + 48ULL * (rv_region_size(region) >> PAGE_SHIFT);
 }
 
 static inline void rv_amount_add(struct rv_amount *amount, const struct rv_region *region)

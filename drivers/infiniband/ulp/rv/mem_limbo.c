@@ -11,8 +11,6 @@
 
 #include "mem_limbo.h"
 
-#define RV_DEREG_PAUSE_MS 100
-
 /**
  * struct rv_limbo - what a removed device has left pinned
  * @node: in rv_limbos, until the adapter is back
@@ -40,17 +38,20 @@ static LIST_HEAD(rv_limbos);
  * @device: the device
  * @ibmr: the MR
  *
- * A provider refuses while its firmware is stalled or its reset is pending.  That
- * ends with a recovery or with the removal of the device.
+ * A provider refuses while its firmware is stalled or its reset is pending.  Only a
+ * recovery or the removal of the device ends this wait, since the key works meanwhile.
+ * The provider may log each attempt.
  *
  * Return: true if the MR is gone; false if its key may outlive the device.
  */
 bool rv_dereg_mr(const struct rv_device *device, struct ib_mr *ibmr)
 {
-	while (ib_dereg_mr(ibmr)) {
+	unsigned int ms;
+
+	for (ms = 100; ib_dereg_mr(ibmr); ms = min(2 * ms, 2000U)) {
 		if (rv_device_is_removing(device))
 			return false;
-		msleep(RV_DEREG_PAUSE_MS);
+		msleep(ms);
 	}
 	return true;
 }
@@ -127,7 +128,8 @@ void rv_limbo_keep(struct ib_umem *umem)
  * rv_limbo_device_added() - release what an adapter had left pinned before its reset
  * @ibdev: a device that is being added, and so keeps its DMA device bound
  *
- * Several adapters can share a DMA device, so the GUID has to match too.
+ * Several adapters can share a DMA device, so the GUID has to match too.  The very same
+ * ib_device comes back when it changes its network namespace, which resets nothing.
  */
 void rv_limbo_device_added(const struct ib_device *ibdev)
 {
@@ -135,7 +137,7 @@ void rv_limbo_device_added(const struct ib_device *ibdev)
 
 	guard(mutex)(&rv_limbos_mutex);
 	list_for_each_entry_safe(limbo, next, &rv_limbos, node) {
-		if (limbo->ibdev->dma_device != ibdev->dma_device ||
+		if (limbo->ibdev == ibdev || limbo->ibdev->dma_device != ibdev->dma_device ||
 		    limbo->ibdev->node_guid != ibdev->node_guid)
 			continue;
 		rv_limbo_stop_watching(limbo);

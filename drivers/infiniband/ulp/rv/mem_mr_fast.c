@@ -218,6 +218,12 @@ void rv_fast_pool_destroy(struct rv_fast_pool *pool)
 	kfree(pool);
 }
 
+/* For when a rank has left the job, and its last MR is revoked. */
+void rv_fast_pool_trim(struct rv_fast_pool *pool)
+{
+	rv_regqps_trim(&pool->regqps);
+}
+
 /* Bytes in the largest MR of a job.  A later change of max_fr_pages does not move this. */
 u64 rv_fast_job_max_size(const struct rv_job *job)
 {

@@ -7,6 +7,7 @@
 
 struct rv_fast_pool *rv_fast_pool_create(struct rv_job *job);
 void rv_fast_pool_destroy(struct rv_fast_pool *pool);
+void rv_fast_pool_trim(struct rv_fast_pool *pool);
 unsigned long rv_fast_base_block(const struct ib_device *ibdev);
 u64 rv_fast_job_max_size(const struct rv_job *job);
 

@@ -31,7 +31,10 @@ static int rv_mr_provider_reg(struct rv_mr *mr, const struct rv_mr_request *requ
 /* If this fails, the provider keeps the pages pinned. */
 static void rv_mr_provider_dereg(struct rv_mr *mr)
 {
-	rv_dereg_mr(mr->client->job->device, mr->ibmr);
+	const struct rv_device *device = mr->client->job->device;
+
+	if (!rv_dereg_mr(device, mr->ibmr))
+		pr_warn_ratelimited("rv: %s keeps a region pinned for good\n", device->ibdev->name);
 }
 
 struct rv_dereg_work {

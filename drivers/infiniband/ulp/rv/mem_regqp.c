@@ -274,26 +274,42 @@ static bool rv_regqps_remove_turn(struct rv_regqps *regqps)
 	return true;
 }
 
-/* The caller has a turn. */
-static struct rv_regqp *rv_regqps_take_or_create(struct rv_regqps *regqps)
+static struct rv_regqp *rv_regqps_take_idle(struct rv_regqps *regqps)
 {
 	struct rv_regqp *regqp;
-	unsigned int number;
 
-	spin_lock(&regqps->lock);
+	guard(spinlock)(&regqps->lock);
 	regqp = list_first_entry_or_null(&regqps->idle, struct rv_regqp, node);
 	if (regqp)
 		list_del(&regqp->node);
-	else
-		regqps->nr_created++;
-	number = regqps->nr_created;
-	spin_unlock(&regqps->lock);
+	return regqp;
+}
+
+/* Gives up the free turns, and their QPs, that the job has no ranks for any more. */
+void rv_regqps_trim(struct rv_regqps *regqps)
+{
+	unsigned int most = max(rv_regqps_max_turns(regqps->job), 1U);
+	struct rv_regqp *regqp;
+
+	while (data_race(regqps->nr_turns) > most && !down_trylock(&regqps->turns)) {
+		regqp = rv_regqps_take_idle(regqps);
+		if (regqp)
+			rv_regqp_destroy(regqp);
+		if (!rv_regqps_remove_turn(regqps))
+			up(&regqps->turns);
+	}
+}
+
+/* The caller has a turn. */
+static struct rv_regqp *rv_regqps_take_or_create(struct rv_regqps *regqps)
+{
+	struct rv_regqp *regqp = rv_regqps_take_idle(regqps);
 
 	if (regqp)
 		return regqp;
 	if (rv_device_is_removing(regqps->job->device))
 		return ERR_PTR(-ENODEV);
-	return rv_regqp_create(regqps->job, number);
+	return rv_regqp_create(regqps->job, atomic_inc_return(&regqps->nr_created));
 }
 
 /* Gets a turn, and a QP or an error.  If the device has no more QPs, the job makes do. */

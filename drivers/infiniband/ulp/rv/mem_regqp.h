@@ -15,18 +15,18 @@
  * @job: whose they are
  * @turns: counts the turns that are free.  A turn is the right to take an idle QP,
  *	or to create one if none is idle.
+ * @nr_created: how many QPs there have ever been, which spreads their interrupts
  * @lock: protects the rest
  * @idle: the QPs that nobody is using, the latest first
  * @nr_turns: how many turns there are.  The job's budget pays for all but the first.
- * @nr_created: how many QPs there have ever been, which spreads their interrupts
  */
 struct rv_regqps {
 	struct rv_job *job;
 	struct semaphore turns;
+	atomic_t nr_created;
 	spinlock_t lock;		/* protects the rest */
 	struct list_head idle;
 	unsigned int nr_turns;
-	unsigned int nr_created;
 };
 
 /**
@@ -43,6 +43,7 @@ struct rv_regqp_gate {
 
 void rv_regqps_init(struct rv_regqps *regqps, struct rv_job *job);
 void rv_regqps_destroy(struct rv_regqps *regqps);
+void rv_regqps_trim(struct rv_regqps *regqps);
 int rv_regqps_execute_gated(struct rv_regqps *regqps, struct ib_send_wr *chain,
 			    struct rv_regqp_gate *gate);
 

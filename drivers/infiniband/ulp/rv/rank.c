@@ -81,6 +81,8 @@ static void rv_rank_cache_drained(struct rv_cache *cache, struct rv_job *job)
 		return;
 	cancel_delayed_work_sync(&rank->linger);
 	rv_ring_hang_up(&rank->ring);
+	if (rv_job_uses_fast_reg(job))
+		rv_fast_pool_trim(job->parts.fast_pool);
 	rv_job_put_rank(job, &rank->member);
 	complete_all(&rank->drained);
 	rv_rank_put(rank);

@@ -346,9 +346,10 @@ static bool succeeds(pid_t pid)
 
 TEST_F(imitated, the_misses_of_ranks_do_not_wait_for_each_other)
 {
+	struct adapter *adapter = imitate(_metadata, "irdma");
+	int qps = rdma_count(adapter->name, "qp");
 	pid_t pids[RANKS];
 
-	imitate(_metadata, "irdma");
 	ASSERT_EQ(0, rank_start(&client.rank));
 	override_param(_metadata, ADAPTER_PARAM("hold_registrations"), 1);
 	for (int i = 0; i < RANKS; i++)
@@ -358,6 +359,9 @@ TEST_F(imitated, the_misses_of_ranks_do_not_wait_for_each_other)
 	ASSERT_EQ(0, param_set(ADAPTER_PARAM("hold_registrations"), 0));
 	for (int i = 0; i < RANKS; i++)
 		EXPECT_TRUE(succeeds(pids[i]));
+
+	/* Otherwise one file could keep the QPs of many ranks. */
+	EXPECT_TRUE(wait_for(rdma_count(adapter->name, "qp") <= qps + 1));
 }
 
 TEST_F(imitated, ranks_share_a_qp_if_they_get_no_other)
