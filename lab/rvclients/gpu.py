@@ -213,14 +213,26 @@ def _through_the_host(site: Site) -> None:
         stream.expect_from_device()
 
 
-def _dies(stream: _Stream, doctors_words: str, psm3s_words: str) -> None:
-    _doctor(stream.job, stream.sender, "failed", doctors_words)
+def _aborts(stream: _Stream, psm3s_words: str) -> None:
     try:
         stream.run()
     except rvlab.LabError as error:
         assert psm3s_words in str(error), error
     else:
-        raise rvlab.LabError("doctor said that the job would fail, and it ran")
+        raise rvlab.LabError("the job should have failed, and it ran")
+
+
+def _dies(stream: _Stream, doctors_words: str, psm3s_words: str) -> None:
+    _doctor(stream.job, stream.sender, "failed", doctors_words)
+    _aborts(stream, psm3s_words)
+
+
+def _over_the_users_limit(site: Site) -> None:
+    """PSM3 retries after ENOMEM, and must not do so for ever."""
+    parameter = "/sys/module/rv/parameters/max_gpu_pinned"
+    before = site.lab.guests[0].run(f"cat {parameter}").output.strip()
+    with site.changed(f"echo 1 >{parameter}", f"echo {before} >{parameter}"):
+        _aborts(_Stream(site, _BOTH_WAYS, [2 * _MIB]), "reg_mr failed for too many times")
 
 
 def _refused(settings: Settings, doctors_words: str, psm3s_words: str, site: Site) -> None:
@@ -252,5 +264,6 @@ TESTS: Tests = {
     "largest-window": _largest_window,
     "through-the-host": _through_the_host,
     "too-small-cache": partial(_refused, {"PSM3_RV_GPU_CACHE_SIZE": 20}, "21 MiB", "require >= 21"),
+    "user-limit": _over_the_users_limit,
     "no-rdma": partial(_refused, {"PSM3_RDMA": 0}, "PSM3_RDMA=0", "RV non-GPU"),
 }
