@@ -4,7 +4,6 @@
 import fcntl
 import hashlib
 import os
-import os
 import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager

@@ -90,13 +90,14 @@ static struct rv_fast_mr *rv_fast_take(struct rv_fast_pool *pool, unsigned int o
 {
 	struct rv_fast_mr *fast;
 
-	guard(spinlock)(&pool->lock);
+	spin_lock(&pool->lock);
 	fast = list_first_entry_or_null(&pool->idle[order], struct rv_fast_mr, node);
 	if (fast) {
 		list_del(&fast->node);
 		pool->count--;
 		pool->pages -= 1U << order;
 	}
+	spin_unlock(&pool->lock);
 	return fast;
 }
 

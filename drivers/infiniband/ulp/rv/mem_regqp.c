@@ -266,22 +266,26 @@ static bool rv_regqps_add_turn(struct rv_regqps *regqps)
 /* Does away with the caller's turn, unless that is the last. */
 static bool rv_regqps_remove_turn(struct rv_regqps *regqps)
 {
-	guard(spinlock)(&regqps->lock);
-	if (regqps->nr_turns == 1)
-		return false;
-	regqps->nr_turns--;
-	rv_budget_uncharge(regqps->job->budget, RV_REGQP_BYTES);
-	return true;
+	bool removed;
+
+	spin_lock(&regqps->lock);
+	removed = regqps->nr_turns > 1;
+	regqps->nr_turns -= removed;
+	spin_unlock(&regqps->lock);
+	if (removed)
+		rv_budget_uncharge(regqps->job->budget, RV_REGQP_BYTES);
+	return removed;
 }
 
 static struct rv_regqp *rv_regqps_take_idle(struct rv_regqps *regqps)
 {
 	struct rv_regqp *regqp;
 
-	guard(spinlock)(&regqps->lock);
+	spin_lock(&regqps->lock);
 	regqp = list_first_entry_or_null(&regqps->idle, struct rv_regqp, node);
 	if (regqp)
 		list_del(&regqp->node);
+	spin_unlock(&regqps->lock);
 	return regqp;
 }
 
@@ -291,6 +295,7 @@ void rv_regqps_trim(struct rv_regqps *regqps)
 	unsigned int most = max(rv_regqps_max_turns(regqps->job), 1U);
 	struct rv_regqp *regqp;
 
+	/* A stale count keeps or destroys one QP too many, which the next call or miss mends. */
 	while (data_race(regqps->nr_turns) > most && !down_trylock(&regqps->turns)) {
 		regqp = rv_regqps_take_idle(regqps);
 		if (regqp)
