@@ -33,6 +33,13 @@
 #define get_random_u32_below prandom_u32_max
 #endif
 
+#ifdef RV_LACKS_system_bh_highpri_wq
+/* A worker handles all completions here, and needs no interrupt to be woken. */
+#include <linux/irq_work.h>
+#define system_bh_highpri_wq system_highpri_wq
+#define irq_work_queue rv_cq_raise_softirq
+#endif
+
 #ifdef RV_LACKS_shrinker_alloc
 #define shrinker_alloc(kind, ...) ({						\
 	static struct shrinker shrinker = { .flags = (kind), .seeks = DEFAULT_SEEKS }; \

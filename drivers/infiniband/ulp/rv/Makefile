@@ -4,7 +4,9 @@ obj-$(CONFIG_INFINIBAND_RV) += rv.o
 # From the bottom up: a file calls only those that are listed before it.
 rv-y := base_module.o base_trace.o
 rv-$(CONFIG_INFINIBAND_RV_FAULT_INJECTION) += base_fault.o
-rv-y += base_provider.o base_pd.o base_device.o base_account.o base_budget.o base_gid.o base_job.o
+rv-y += base_provider.o base_pd.o base_device.o
+rv-y += base_pace.o base_account.o base_budget.o base_gid.o base_job.o
+rv-$(CONFIG_INFINIBAND_RV_KUNIT_TEST) += base_kunit_pace.o
 
 rv-y += mem_limbo.o mem_mr_provider.o mem_regqp.o mem_mr_fast.o
 rv-$(CONFIG_INFINIBAND_RV_USER_MR) += mem_mr_uverbs.o
@@ -18,7 +20,8 @@ rv-y += event_trace.o event_ring.o
 rv-y += conn_wire.o conn_path.o conn_state.o conn_timing.o
 rv-$(CONFIG_INFINIBAND_RV_KUNIT_TEST) += conn_kunit_wire.o conn_kunit_path.o conn_kunit_state.o
 rv-y += conn_trace.o conn_io_trace.o conn_flow_trace.o
-rv-y += conn_inbox.o conn_replay.o conn_io.o conn_receive.o conn_qp.o conn_route.o conn_cm.o
+rv-y += conn_cq.o conn_inbox.o conn_replay.o conn_io.o conn_receive.o
+rv-y += conn_qp.o conn_route.o conn_cm.o
 rv-y += conn_lane.o conn_peer.o conn_listen.o conn_holder.o
 rv-$(CONFIG_INFINIBAND_RV_KUNIT_TEST) += conn_kunit_drain.o conn_kunit_replay.o
 

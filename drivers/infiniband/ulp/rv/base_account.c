@@ -8,6 +8,12 @@
 #include "base_account.h"
 #include "base_module.h"
 
+/*
+ * A CM message that waits in a queue for half a second is sent again, and so adds to
+ * that queue.  This many handshakes at a time keep an adapter busy, and the queues short.
+ */
+#define RV_HANDSHAKES 32
+
 static DEFINE_MUTEX(rv_accounts_mutex);
 static LIST_HEAD(rv_accounts);
 
@@ -35,6 +41,7 @@ struct rv_account *rv_account_add_job(kuid_t uid)
 		if (!account)
 			return ERR_PTR(-ENOMEM);
 		account->uid = uid;
+		rv_pacer_init(&account->handshakes, RV_HANDSHAKES);
 		list_add(&account->node, &rv_accounts);
 	}
 	account->jobs++;

@@ -6,6 +6,7 @@
 #include <linux/cgroup_rdma.h>
 #include <linux/uidgid.h>
 
+#include "base_pace.h"
 #include "base_refuse.h"
 
 /**
@@ -13,6 +14,7 @@
  * @uid: the user
  * @lanes: limited by the parameter max_qps
  * @dmabuf_bytes: limited by max_gpu_pinned
+ * @handshakes: paces the user's attempts to connect; other users do not wait for them
  * @node: in the list of accounts
  * @jobs: limited by max_jobs
  * @ranks: limited by max_files
@@ -23,6 +25,7 @@ struct rv_account {
 	kuid_t uid;
 	atomic_t lanes;
 	atomic64_t dmabuf_bytes;
+	struct rv_pacer handshakes;
 	struct list_head node;
 	unsigned int jobs;
 	unsigned int ranks;

@@ -174,7 +174,7 @@ static void rv_io_finish_write(struct rv_lane *lane, struct rv_write *write, u8 
 
 static void rv_io_write_done(struct ib_cq *cq, struct ib_wc *wc)
 {
-	rv_io_finish_write(cq->cq_context, container_of(wc->wr_cqe, struct rv_write, cqe),
+	rv_io_finish_write(rv_lane_of_cq(cq), container_of(wc->wr_cqe, struct rv_write, cqe),
 			   wc->status);
 }
 
@@ -356,7 +356,7 @@ static void rv_io_end_signal(struct rv_lane *lane, enum ib_wc_status status)
 
 static void rv_io_notice_done(struct ib_cq *cq, struct ib_wc *wc)
 {
-	struct rv_lane *lane = cq->cq_context;
+	struct rv_lane *lane = rv_lane_of_cq(cq);
 
 	spin_lock_bh(&lane->io.lock);
 	rv_io_end_signal(lane, wc->status);
@@ -365,7 +365,7 @@ static void rv_io_notice_done(struct ib_cq *cq, struct ib_wc *wc)
 
 static void rv_io_replay_done(struct ib_cq *cq, struct ib_wc *wc)
 {
-	struct rv_lane *lane = cq->cq_context;
+	struct rv_lane *lane = rv_lane_of_cq(cq);
 	struct rv_io *io = &lane->io;
 
 	spin_lock_bh(&io->lock);
@@ -439,7 +439,7 @@ bool rv_io_linger(struct rv_lane *lane)
 
 static void rv_io_heartbeat_done(struct ib_cq *cq, struct ib_wc *wc)
 {
-	struct rv_lane *lane = cq->cq_context;
+	struct rv_lane *lane = rv_lane_of_cq(cq);
 
 	trace_rv_heartbeat(lane, true, wc->status);
 	spin_lock_bh(&lane->io.lock);

@@ -2,7 +2,6 @@
 /* Unit tests of draining a QP, on an adapter that misbehaves as rxe never does. */
 #include <kunit/test.h>
 
-#include "base_module.h"
 #include "conn_qp.h"
 
 struct rv_fake {
@@ -16,17 +15,16 @@ struct rv_fake {
 	bool breaks_cq;
 };
 
-static void rv_fake_poll(struct work_struct *work)
+static int rv_fake_poll(struct ib_cq *cq, int room, struct ib_wc *wc)
 {
-	struct ib_cqe *cqe = xchg(&container_of(work, struct rv_fake, cq.work)->unsignalled, NULL);
-
-	if (cqe)
-		cqe->done(NULL, &(struct ib_wc) { .wr_cqe = cqe });
+	*wc = (struct ib_wc) {};
+	swap(wc->wr_cqe, container_of(cq, struct rv_fake, cq)->unsignalled);
+	return !!wc->wr_cqe;
 }
 
-static void rv_fake_interrupt(struct ib_cq *cq, void *context)
+static int rv_fake_arm(struct ib_cq *cq, enum ib_cq_notify_flags flags)
 {
-	queue_work(rv_wq, &cq->work);
+	return 0;
 }
 
 static int rv_fake_post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
@@ -36,7 +34,7 @@ static int rv_fake_post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
 
 	fake->unsignalled = wr->wr_cqe;
 	if (fake->signals_sends)
-		rv_fake_poll(&fake->cq.work);
+		rv_cq_poll_now(&fake->qp.cq);
 	return 0;
 }
 
@@ -60,10 +58,11 @@ static int rv_drain_test_init(struct kunit *test)
 		return -ENOMEM;
 	fake->device.ops.post_send = rv_fake_post_send;
 	fake->device.ops.post_recv = rv_fake_post_recv;
+	fake->device.ops.poll_cq = rv_fake_poll;
+	fake->device.ops.req_notify_cq = rv_fake_arm;
 	fake->ibqp.device = &fake->device;
-	fake->ibqp.send_cq = &fake->cq;
-	fake->cq.comp_handler = rv_fake_interrupt;
-	INIT_WORK(&fake->cq.work, rv_fake_poll);
+	fake->cq.device = &fake->device;
+	fake->qp.cq.ibcq = &fake->cq;
 	fake->signals_sends = true;
 	rv_qp_init(&fake->qp);
 	test->priv = fake;

@@ -74,11 +74,23 @@ static void rv_test_backoff_is_bounded(struct kunit *test)
 	KUNIT_EXPECT_GT(test, rv_backoff_ms(UINT_MAX), 500);
 }
 
+static void rv_test_patience_leaves_time_to_connect(struct kunit *test)
+{
+	ktime_t deadline = rv_deadline_after(0, 40);
+	unsigned long patience = rv_patience(0, deadline);
+
+	KUNIT_EXPECT_GE(test, patience, 10UL * HZ);
+	KUNIT_EXPECT_LE(test, patience, 20UL * HZ);
+	KUNIT_EXPECT_EQ(test, rv_patience(2 * deadline, deadline), 0);
+	KUNIT_EXPECT_LE(test, rv_patience(0, rv_deadline_after(0, U32_MAX)), 3600UL * HZ);
+}
+
 static struct kunit_case rv_state_cases[] = {
 	KUNIT_CASE(rv_test_every_transition),
 	KUNIT_CASE(rv_test_long_timeouts_do_not_wrap),
 	KUNIT_CASE(rv_test_deadline_is_met_from_below),
 	KUNIT_CASE(rv_test_backoff_is_bounded),
+	KUNIT_CASE(rv_test_patience_leaves_time_to_connect),
 	{}
 };
 

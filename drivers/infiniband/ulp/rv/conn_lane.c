@@ -13,10 +13,19 @@
 #define RV_CONNECT_TIMEOUT_S	30
 /* How often a lane looks whether it waits for credits, if the job has no heartbeats. */
 #define RV_CREDIT_WATCH_MS	1000
+/* An attempt passes its turn on after this, so that dead peers do not hold up the others. */
+#define RV_TURN_MS		500
+/* How long a QP retries before it fails, on the paths that PSM3 gives by default. */
+#define RV_ACK_TIMEOUTS_MS	4000
 
 static const struct rv_job_spec *rv_lane_spec(const struct rv_lane *lane)
 {
 	return &lane->peer->job->spec;
+}
+
+static struct rv_pacer *rv_lane_pacer(const struct rv_lane *lane)
+{
+	return &lane->peer->job->account->handshakes;
 }
 
 static void rv_lane_set_deadline(struct rv_lane *lane, u32 seconds)
@@ -106,8 +115,13 @@ static void rv_lane_enter(struct rv_lane *lane, enum rv_state next, enum rv_inpu
 		return;
 	rv_timing_change(&lane->timing, old, next, cause);
 	WRITE_ONCE(lane->state, next);
+	if (!lane->peer->server && !rv_state_is_dialling(next))
+		rv_turn_end(rv_lane_pacer(lane), &lane->turn);
 
 	switch (next) {
+	case RV_STATE_RESOLVE:
+		mod_delayed_work(rv_wq, &lane->tick, msecs_to_jiffies(RV_TURN_MS));
+		return;
 	case RV_STATE_UP:
 		lane->attempts = 0;
 		lane->deadline = 0;
@@ -195,6 +209,27 @@ static bool rv_lane_apply(struct rv_lane *lane, enum rv_input input, enum rv_cau
 	return true;
 }
 
+/*
+ * Starts an attempt of a client, or waits for a turn to do so.  The first attempt can wait
+ * without limit, as the deadline starts with it.  A later one goes out of turn in the end.
+ */
+static void rv_lane_dial(struct rv_lane *lane)
+{
+	/* The server may have noticed the break so much sooner, and then gives up sooner too. */
+	u64 lead_ms = 2ULL * rv_lane_spec(lane)->hb_interval + RV_ACK_TIMEOUTS_MS;
+
+	if (rv_turn_ask(rv_lane_pacer(lane), &lane->turn))
+		rv_lane_apply(lane, RV_ON_CONNECT, RV_CAUSE_NONE);
+	else if (lane->state == RV_STATE_BACKOFF)
+		mod_delayed_work(rv_wq, &lane->tick,
+				 rv_patience(ktime_add_ms(ktime_get(), lead_ms), lane->deadline));
+}
+
+static void rv_lane_turn_granted(struct rv_turn *turn)
+{
+	rv_lane_kick(container_of(turn, struct rv_lane, turn), RV_KICK_CONNECT);
+}
+
 /* Closes the lane, or lets it linger until its last write or the deadline. */
 static void rv_lane_release(struct rv_lane *lane)
 {
@@ -256,8 +291,9 @@ static void rv_lane_handle_kick(struct rv_lane *lane, enum rv_kick kick)
 			rv_lane_break(lane, RV_CAUSE_ADMIN, true);
 		break;
 	case RV_KICK_CONNECT:
-		if (lane->state == RV_STATE_IDLE)
-			rv_lane_apply(lane, RV_ON_CONNECT, RV_CAUSE_NONE);
+		if (lane->state == RV_STATE_IDLE ||
+		    (lane->state == RV_STATE_BACKOFF && rv_turn_state(&lane->turn) == RV_TURN_HELD))
+			rv_lane_dial(lane);
 		break;
 	case RV_KICK_RESOLVED:
 		rv_lane_resolved(lane);
@@ -283,18 +319,17 @@ static void rv_lane_handle_kick(struct rv_lane *lane, enum rv_kick kick)
 static void rv_lane_teardown(struct rv_lane *lane, bool for_good)
 {
 	const struct ib_gid_attr *sgid = rv_route_take(lane);
+	struct rv_old_qp qp = rv_qp_take(lane);
 	struct rv_cm_ids ids;
-	struct rv_qp qp;
 
 	rv_cm_take_ids(lane, for_good, &ids);
-	rv_qp_take(lane, for_good, &qp);
 	mutex_unlock(&lane->mutex);
 
 	if (sgid)
 		rv_route_end(lane, sgid);
-	rv_qp_drain(lane, &qp);
+	rv_qp_drain(lane, qp);
 	rv_cm_destroy_ids(&ids);
-	rv_qp_destroy(&qp);
+	rv_qp_destroy(lane, qp, for_good);
 	/* A CQ that was not drained may complete writes until it is freed. */
 	if (for_good || !rv_qp_cq_is_broken(&lane->qp)) {
 		rv_io_flush_writes(lane);
@@ -355,7 +390,12 @@ static void rv_lane_tick(struct work_struct *work)
 
 	guard(mutex)(&lane->mutex);
 	if (lane->state == RV_STATE_BACKOFF) {
-		rv_lane_apply(lane, RV_ON_CONNECT, RV_CAUSE_NONE);
+		if (rv_turn_state(&lane->turn) == RV_TURN_NONE)
+			rv_lane_dial(lane);
+		else
+			rv_lane_apply(lane, RV_ON_CONNECT, RV_CAUSE_NONE);
+	} else if (rv_state_is_dialling(lane->state)) {
+		rv_turn_end(rv_lane_pacer(lane), &lane->turn);
 	} else if (lane->state == RV_STATE_UP) {
 		rv_io_heartbeat(lane);
 		rv_lane_schedule_heartbeat(lane);
@@ -548,6 +588,7 @@ int rv_lane_init(struct rv_lane *lane, struct rv_peer_spec *peer, u8 index,
 	lane->ops = ops;
 	lane->index = index;
 	lane->state = peer->server ? RV_STATE_LISTEN : RV_STATE_IDLE;
+	lane->turn.granted = rv_lane_turn_granted;
 	rv_timing_init(&lane->timing);
 	mutex_init(&lane->mutex);
 	INIT_WORK(&lane->work, rv_lane_work);
@@ -570,7 +611,7 @@ int rv_lane_init(struct rv_lane *lane, struct rv_peer_spec *peer, u8 index,
 /* For a lane that has finished, or that nobody else has ever seen. */
 void rv_lane_destroy(struct rv_lane *lane)
 {
-	rv_qp_destroy(&lane->qp);
+	rv_qp_destroy(lane, rv_qp_take(lane), true);
 	rv_inbox_destroy(lane);
 	cancel_delayed_work_sync(&lane->tick);
 	cancel_delayed_work_sync(&lane->timeout);

@@ -78,7 +78,7 @@ enum rv_kick {
 	RV_KICK_COMPLETION,		/* a work request has failed */
 	RV_KICK_ABANDON,		/* a rank that has gone needs its writes flushed */
 	RV_KICK_RECONNECT,		/* the administrator wants a repair */
-	RV_KICK_CONNECT,		/* a client has its path */
+	RV_KICK_CONNECT,		/* a client has its path, or its turn */
 	RV_KICK_RESOLVED,
 	RV_KICK_TRAFFIC,		/* data has arrived before the RTU */
 	RV_KICK_INBOX,			/* it has held arrivals, or notices to send */
@@ -94,7 +94,7 @@ enum rv_kick {
  * @cgroup: the rdma cgroup that it is charged to
  * @kicks: a bit for each &enum rv_kick that waits for @work
  * @work: handles kicks, and alone destroys things
- * @tick: the next heartbeat, or the end of the backoff
+ * @tick: the next heartbeat, or the end of the backoff, of waiting for a turn, or of a turn
  * @timeout: watches @deadline
  * @mutex: protects all that follows, except the last three
  * @state: see conn_state.h
@@ -102,6 +102,7 @@ enum rv_kick {
  * @finished: it is closed, and has nothing left to destroy
  * @attempts: how many have failed since it was last up
  * @deadline: when it gives up connecting or lingering, or 0
+ * @turn: a client's place among the handshakes of its user
  * @timing: its part in conn_timing.c
  * @cm: its part in conn_cm.c
  * @route: its part in conn_route.c
@@ -127,6 +128,7 @@ struct rv_lane {
 	bool finished;
 	unsigned int attempts;
 	ktime_t deadline;
+	struct rv_turn turn;
 	struct rv_timing timing;
 	struct rv_cm cm;
 	struct rv_route route;
@@ -179,6 +181,11 @@ static inline void rv_lane_kick(struct rv_lane *lane, enum rv_kick kick)
 {
 	set_bit(kick, &lane->kicks);
 	queue_work(rv_wq, &lane->work);
+}
+
+static inline struct rv_lane *rv_lane_of_cq(const struct ib_cq *ibcq)
+{
+	return container_of(ibcq->cq_context, struct rv_lane, qp.cq);
 }
 
 /* The flags of &struct rv_terms that make up for the faults of this side's adapter. */

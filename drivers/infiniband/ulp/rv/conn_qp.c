@@ -21,6 +21,7 @@ void rv_qp_init(struct rv_qp *qp)
 {
 	qp->drain.cqe.done = rv_qp_drain_done;
 	init_completion(&qp->drain.done);
+	rv_cq_init(&qp->cq);
 }
 
 /* This also ends the present drain, and every later one. */
@@ -39,7 +40,7 @@ static void rv_qp_give_up_cq(struct rv_lane *lane)
 
 static void rv_qp_cq_event(struct ib_event *event, void *context)
 {
-	rv_qp_give_up_cq(context);
+	rv_qp_give_up_cq(container_of(context, struct rv_lane, qp.cq));
 }
 
 static void rv_qp_event(struct ib_event *event, void *context)
@@ -58,23 +59,10 @@ static void rv_qp_event(struct ib_event *event, void *context)
 	}
 }
 
-/*
- * Completions are handled on the core's workqueue, whose high-priority workers
- * pre-empt ranks that spin.  A softirq that is raised from a task would instead
- * wait its turn in ksoftirqd.
- */
 int rv_qp_create_cq(struct rv_lane *lane)
 {
-	struct ib_cq *cq;
-
-	cq = rv_try_ptr(ib_alloc_cq_any(lane->peer->job->gid.ibdev, lane,
-					RV_LANE_SEND_DEPTH + RV_LANE_RECV_DEPTH,
-					IB_POLL_WORKQUEUE));
-	if (IS_ERR(cq))
-		return PTR_ERR(cq);
-	cq->event_handler = rv_qp_cq_event;
-	lane->qp.cq = cq;
-	return 0;
+	return rv_cq_create(&lane->qp.cq, lane->peer->job->gid.ibdev,
+			    RV_LANE_SEND_DEPTH + RV_LANE_RECV_DEPTH, rv_qp_cq_event);
 }
 
 /*
@@ -86,8 +74,8 @@ int rv_qp_create(struct rv_lane *lane)
 	struct ib_qp_init_attr init = {
 		.event_handler = rv_qp_event,
 		.qp_context = lane,
-		.send_cq = lane->qp.cq,
-		.recv_cq = lane->qp.cq,
+		.send_cq = lane->qp.cq.ibcq,
+		.recv_cq = lane->qp.cq.ibcq,
 		.qp_type = IB_QPT_RC,
 		.sq_sig_type = IB_SIGNAL_REQ_WR,
 		.cap.max_send_wr = RV_LANE_SEND_DEPTH,
@@ -159,21 +147,13 @@ int rv_qp_connect(struct rv_lane *lane, struct ib_cm_id *cm_id, const u32 *rq_ps
 	       rv_qp_move(lane, cm_id, IB_QPS_RTS, NULL);
 }
 
-/* Moves the QP, and perhaps the CQ, to @old, where they can be destroyed without the mutex. */
-void rv_qp_take(struct rv_lane *lane, bool with_cq, struct rv_qp *old)
+struct rv_old_qp rv_qp_take(struct rv_lane *lane)
 {
-	*old = (struct rv_qp) { .ibqp = lane->qp.ibqp, .used = lane->qp.used };
+	struct rv_old_qp old = { .ibqp = lane->qp.ibqp, .used = lane->qp.used };
+
 	lane->qp.ibqp = NULL;
 	lane->qp.used = false;
-	if (with_cq)
-		swap(old->cq, lane->qp.cq);
-}
-
-/* Handles the completions that @cq has now, whether or not their interrupt has come. */
-static void rv_qp_poll_now(struct ib_cq *cq)
-{
-	cq->comp_handler(cq, cq->cq_context);
-	flush_work(&cq->work);
+	return old;
 }
 
 /*
@@ -193,30 +173,31 @@ bool rv_qp_await_flush(struct rv_qp *qp, struct ib_qp *ibqp, unsigned long timeo
 	if (ib_post_send(ibqp, &send.wr, NULL) || ib_post_recv(ibqp, &receive, NULL))
 		return false;
 	/* bnxt_re flushes in software, and signals that only if the CQ happens to be armed. */
-	rv_qp_poll_now(ibqp->send_cq);
+	rv_cq_poll_now(&qp->cq);
 	return wait_for_completion_timeout(&qp->drain.done, timeout) && !rv_qp_cq_is_broken(qp);
 }
 
 /* Afterwards, either every completion of the old QP has been handled or the CQ is broken. */
-void rv_qp_drain(struct rv_lane *lane, const struct rv_qp *old)
+void rv_qp_drain(struct rv_lane *lane, struct rv_old_qp old)
 {
 	struct ib_qp_attr attr = { .qp_state = IB_QPS_ERR };
 
-	if (!old->used || rv_qp_cq_is_broken(&lane->qp))
+	if (!old.used || rv_qp_cq_is_broken(&lane->qp))
 		return;
 	/* Some adapters drop what is left unpolled, and a peer that has closed repeats nothing. */
 	if (rv_lane_may_lose_events(lane))
-		rv_qp_poll_now(old->ibqp->recv_cq);
+		rv_cq_poll_now(&lane->qp.cq);
 	/* An adapter that is being reset refuses this. */
-	if (ib_modify_qp(old->ibqp, &attr, IB_QP_STATE) ||
-	    !rv_qp_await_flush(&lane->qp, old->ibqp, RV_DRAIN_TIMEOUT))
+	if (ib_modify_qp(old.ibqp, &attr, IB_QP_STATE) ||
+	    !rv_qp_await_flush(&lane->qp, old.ibqp, RV_DRAIN_TIMEOUT))
 		rv_qp_give_up_cq(lane);
 }
 
-void rv_qp_destroy(const struct rv_qp *old)
+/* The CQ goes only when the lane can make no further QP. */
+void rv_qp_destroy(struct rv_lane *lane, struct rv_old_qp old, bool with_cq)
 {
-	if (old->ibqp)
-		rv_device_destroy_qp(old->ibqp);
-	if (old->cq)
-		ib_free_cq(old->cq);
+	if (old.ibqp)
+		rv_device_destroy_qp(old.ibqp);
+	if (with_cq)
+		rv_cq_destroy(&lane->qp.cq);
 }

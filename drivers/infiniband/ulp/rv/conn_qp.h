@@ -5,6 +5,8 @@
 
 #include <rdma/ib_cm.h>
 
+#include "conn_cq.h"
+
 struct rv_lane;
 
 /* rxe takes 7 for no limit, and would never notice a dead peer. */
@@ -18,14 +20,20 @@ struct rv_drain {
 	struct completion done;		/* also if the CQ breaks */
 };
 
-/* Under the lane's mutex, but for the last two */
+/* A QP that its lane has given up, and that can be destroyed without the lane's mutex. */
+struct rv_old_qp {
+	struct ib_qp *ibqp;
+	bool used;
+};
+
+/* Under the lane's mutex, but for the last three */
 struct rv_qp {
-	struct ib_cq *cq;		/* serves all QPs that the lane will have */
 	struct ib_qp *ibqp;
 	u32 qpn;			/* of the latest QP, even after it is gone */
 	bool used;			/* @ibqp has left RESET, and so needs a drain */
 	bool cq_broken;			/* completions may be missing; never cleared */
 	struct rv_drain drain;
+	struct rv_cq cq;		/* serves all QPs that the lane will have */
 };
 
 void rv_qp_init(struct rv_qp *qp);
@@ -33,11 +41,11 @@ int rv_qp_create_cq(struct rv_lane *lane);
 int rv_qp_create(struct rv_lane *lane);
 int rv_qp_connect(struct rv_lane *lane, struct ib_cm_id *cm_id, const u32 *rq_psn);
 
-void rv_qp_take(struct rv_lane *lane, bool with_cq, struct rv_qp *old);
+struct rv_old_qp rv_qp_take(struct rv_lane *lane);
 void rv_qp_mark_cq_broken(struct rv_qp *qp);
 bool rv_qp_await_flush(struct rv_qp *qp, struct ib_qp *ibqp, unsigned long timeout);
-void rv_qp_drain(struct rv_lane *lane, const struct rv_qp *old);
-void rv_qp_destroy(const struct rv_qp *old);
+void rv_qp_drain(struct rv_lane *lane, struct rv_old_qp old);
+void rv_qp_destroy(struct rv_lane *lane, struct rv_old_qp old, bool with_cq);
 
 static inline bool rv_qp_cq_is_broken(const struct rv_qp *qp)
 {

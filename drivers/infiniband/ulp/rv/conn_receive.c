@@ -37,7 +37,7 @@ static noinline bool rv_receiver_take_notice(struct rv_lane *lane, struct rv_not
 
 static void rv_receiver_done(struct ib_cq *cq, struct ib_wc *wc)
 {
-	struct rv_lane *lane = cq->cq_context;
+	struct rv_lane *lane = rv_lane_of_cq(cq);
 	struct rv_receiver *receiver = &lane->receiver;
 	struct rv_io *io = &lane->io;
 	bool used = true;

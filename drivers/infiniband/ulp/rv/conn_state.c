@@ -63,6 +63,18 @@ unsigned long rv_deadline_delay(ktime_t now, ktime_t deadline)
 	return max(msecs_to_jiffies(ms - ms / 8), 1UL);
 }
 
+/*
+ * Jiffies that an attempt may wait for its turn: a quarter to half of the time that is
+ * left, so that those who give up waiting do not all go at once.
+ */
+unsigned long rv_patience(ktime_t now, ktime_t deadline)
+{
+	u32 quarter = clamp_t(s64, ktime_ms_delta(deadline, now), 0, RV_TIMER_MAX_MS);
+
+	quarter /= 4;
+	return msecs_to_jiffies(quarter + get_random_u32_below(quarter + 1));
+}
+
 /* The first retry is at once.  Later ones spread out, as many lanes break together. */
 unsigned int rv_backoff_ms(unsigned int attempts)
 {

@@ -80,8 +80,15 @@ enum rv_cause { RV_CAUSES };
 
 enum rv_state rv_state_next(enum rv_state state, enum rv_input input);
 
+/* Whether a client is in the middle of an attempt. */
+static inline bool rv_state_is_dialling(enum rv_state state)
+{
+	return state == RV_STATE_RESOLVE || state == RV_STATE_REQ_SENT;
+}
+
 ktime_t rv_deadline_after(ktime_t now, u32 seconds);
 unsigned long rv_deadline_delay(ktime_t now, ktime_t deadline);
+unsigned long rv_patience(ktime_t now, ktime_t deadline);
 unsigned int rv_backoff_ms(unsigned int attempts);
 
 #endif /* _RV_CONN_STATE_H */

@@ -61,6 +61,7 @@
  *   rank->lock			rank.c		a rank's state
  *   rv_donors_lock		mem_reclaim.c	the caches that can give way
  *   the lock of a list_lru	mm		the same, by memory cgroup
+ *   cq->lock			conn_cq.c	handling a lane's completions
  *    cache->lock		mem_cache.c	the regions; one post at a time
  *     gpu->cache.lock		mem_cache.c	the same; all below nest in it too
  *     reaper->lock		mem_reap.c	the regions that have retired
@@ -69,13 +70,14 @@
  *      holder->lock		conn_holder.c	status that is yet to be reported
  *      io->lock		conn_io.c	a lane's queues
  *       inbox->lock		conn_inbox.c	a lane's share in backlogs
+ *   pacer->lock		base_pace.c	the turns to connect
  *   pool->lock			mem_mr_fast.c	idle fast-registration MRs
  *   regqps->lock		mem_regqp.c	idle registration QPs
  *
  * A cache hit takes cache->lock alone.  A post takes that and io->lock, and
  * ring->lock only if events wait for the ring or slots run short.  A completion
- * takes io->lock and then, on its own, ring->lock; it needs cache->lock only if
- * its write was the last user of a region.
+ * runs under cq->lock, often in softirq.  It takes io->lock and then, on its own,
+ * ring->lock; it needs cache->lock only if its write was the last user of a region.
  *
  * The MMU notifier takes cache->lock under mmap_lock, and it and the shrinker do so
  * in memory reclaim.  So nothing may wait for memory or touch user memory under a

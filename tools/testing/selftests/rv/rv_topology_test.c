@@ -104,4 +104,36 @@ TEST_F(fresh, a_listener_may_learn_of_the_client_late)
 	expect_client_to_keep_trying(_metadata);
 }
 
+/* Together they have twice as many lanes as connect at a time. */
+#define SILENT_JOBS	4
+#define SILENT_LANES	16
+
+TEST_F(fresh, peers_that_never_answer_hold_up_no_other)
+{
+	struct adapter *adapter = use_own_adapter(_metadata);
+	struct rank ranks[SILENT_JOBS];
+	struct conn silent[SILENT_JOBS];
+
+	ASSERT_EQ(0, adapter_resolve_absent(adapter));
+	for (int i = 0; i < SILENT_JOBS; i++) {
+		rank_init(&ranks[i], &client.rank.node);
+		ranks[i].params.num_conn = SILENT_LANES;
+		ranks[i].params.job_key[0] += 1 + i;
+		ASSERT_EQ(0, rank_start(&ranks[i]));
+		ASSERT_EQ(0, conn_create(&silent[i], &ranks[i], &adapter->absent));
+	}
+	for (int i = 0; i < SILENT_JOBS; i++)
+		ASSERT_EQ(0, conn_connect(&silent[i]));
+	/* These lanes are most likely still waiting for their turns. */
+	rank_close(&ranks[SILENT_JOBS - 1]);
+
+	ASSERT_EQ(0, ends_connect(&server, &client));
+	/* The first attempts are still under way, so their end has not freed the turns. */
+	EXPECT_EQ(1, conn_stats(&silent[0], 0).req_sent);
+	EXPECT_EQ(0, conn_stats(&silent[0], 0).req_error);
+	EXPECT_EQ(0, ends_exchange(&server, &client));
+	for (int i = 0; i < SILENT_JOBS; i++)
+		rank_close(&ranks[i]);
+}
+
 TEST_HARNESS_MAIN

@@ -1,0 +1,148 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-3-Clause
+/*
+ * Handling the completions of a CQ, one at a time and with bottom halves off.
+ *
+ * Waking a thread costs several times as much as handling a completion, so a lone one
+ * is handled in softirq.  A stream goes to a worker instead.  That takes many for one
+ * interrupt, and its high priority lets it pre-empt ranks that spin, whereas a busy
+ * softirq would end up waiting for its turn in ksoftirqd.  Each context of
+ * ib_alloc_cq() does only one of the two.
+ */
+#include <linux/sched/clock.h>
+
+#include "base_fault.h"
+#include "conn_cq.h"
+
+#define RV_CQ_BATCH		8
+/* The most completions that are handled before bottom halves come on again. */
+#define RV_CQ_BUDGET		64
+/* About what it takes to wake a worker.  Interrupts that are closer are a stream. */
+#define RV_CQ_STREAM_GAP_NS	(10 * NSEC_PER_USEC)
+
+/* Returns how many completions there were. */
+static unsigned int rv_cq_poll(struct rv_cq *cq)
+{
+	struct ib_wc wcs[RV_CQ_BATCH];
+	unsigned int total = 0;
+	int count, i;
+
+	lockdep_assert_held(&cq->lock);
+
+	do {
+		count = ib_poll_cq(cq->ibcq, RV_CQ_BATCH, wcs);
+		for (i = 0; i < count; i++, total++)
+			if (likely(wcs[i].wr_cqe))
+				wcs[i].wr_cqe->done(cq->ibcq, &wcs[i]);
+	} while (count == RV_CQ_BATCH && total < RV_CQ_BUDGET);
+	return total;
+}
+
+/* Handles completions, and sees to it that those which remain or follow are handled too. */
+static unsigned int rv_cq_serve(struct rv_cq *cq, bool hurried)
+{
+	const enum ib_cq_notify_flags arm = IB_CQ_NEXT_COMP | IB_CQ_REPORT_MISSED_EVENTS;
+	unsigned int count = 0;
+
+	spin_lock_bh(&cq->lock);
+	if (!cq->stopped) {
+		count = rv_cq_poll(cq);
+		WRITE_ONCE(cq->streaming, hurried || count > 1);
+		if (count >= RV_CQ_BUDGET || ib_req_notify_cq(cq->ibcq, arm) > 0)
+			queue_work(system_highpri_wq, &cq->in_bulk);
+	}
+	spin_unlock_bh(&cq->lock);
+	return count;
+}
+
+static void rv_cq_serve_at_once(struct work_struct *work)
+{
+	struct rv_cq *cq = container_of(work, struct rv_cq, at_once);
+	u64 now = local_clock(), gap = now - cq->last_ns;
+
+	cq->last_ns = now;
+	rv_cq_serve(cq, gap < RV_CQ_STREAM_GAP_NS);
+}
+
+static void rv_cq_serve_in_bulk(struct work_struct *work)
+{
+	rv_cq_serve(container_of(work, struct rv_cq, in_bulk), false);
+}
+
+static void rv_cq_raise_softirq(struct irq_work *interrupt)
+{
+	struct rv_cq *cq = container_of(interrupt, struct rv_cq, interrupt);
+
+	queue_work(system_bh_highpri_wq, &cq->at_once);
+}
+
+/*
+ * Providers call this with their locks held, so it cannot poll.  Software providers call
+ * it from a thread, where raising a softirq would only wake ksoftirqd.
+ */
+static void rv_cq_notify(struct ib_cq *ibcq, void *context)
+{
+	struct rv_cq *cq = context;
+
+	if (READ_ONCE(cq->streaming))
+		queue_work(system_highpri_wq, &cq->in_bulk);
+	else if (in_task())
+		irq_work_queue(&cq->interrupt);
+	else
+		rv_cq_raise_softirq(&cq->interrupt);
+}
+
+/* Handles the completions that @cq has now, whether or not their interrupt has come. */
+void rv_cq_poll_now(struct rv_cq *cq)
+{
+	int left = cq->ibcq->cqe;
+
+	while (rv_cq_serve(cq, false) >= RV_CQ_BUDGET && (left -= RV_CQ_BUDGET) > 0)
+		cond_resched();
+}
+
+/* @cq is zeroed memory. */
+void rv_cq_init(struct rv_cq *cq)
+{
+	spin_lock_init(&cq->lock);
+	INIT_WORK(&cq->at_once, rv_cq_serve_at_once);
+	INIT_WORK(&cq->in_bulk, rv_cq_serve_in_bulk);
+	init_irq_work(&cq->interrupt, rv_cq_raise_softirq);
+}
+
+/* CQs take the device's interrupt vectors in turn. */
+int rv_cq_create(struct rv_cq *cq, struct ib_device *ibdev, unsigned int depth,
+		 void (*event_handler)(struct ib_event *event, void *context))
+{
+	static atomic_t turn;
+	unsigned int vectors = clamp_t(int, ibdev->num_comp_vectors, 1, num_online_cpus());
+	struct ib_cq_init_attr attr = {
+		.cqe = depth,
+		.comp_vector = atomic_inc_return(&turn) % vectors,
+	};
+	struct ib_cq *ibcq;
+
+	ibcq = rv_try_ptr(ib_create_cq(ibdev, rv_cq_notify, event_handler, cq, &attr));
+	if (IS_ERR(ibcq))
+		return PTR_ERR(ibcq);
+	cq->ibcq = ibcq;
+	cq->id = ibcq->res.id;
+	ib_req_notify_cq(ibcq, IB_CQ_NEXT_COMP);
+	return 0;
+}
+
+/* Afterwards no handler runs.  The CQ has no QP left, and may be gone already. */
+void rv_cq_destroy(struct rv_cq *cq)
+{
+	if (!cq->ibcq)
+		return;
+	spin_lock_bh(&cq->lock);
+	cq->stopped = true;
+	spin_unlock_bh(&cq->lock);
+
+	/* An interrupt can come until this returns, and each step below can queue the next. */
+	ib_destroy_cq(cq->ibcq);
+	cq->ibcq = NULL;
+	irq_work_sync(&cq->interrupt);
+	cancel_work_sync(&cq->at_once);
+	cancel_work_sync(&cq->in_bulk);
+}
