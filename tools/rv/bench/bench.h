@@ -65,8 +65,9 @@ void profile_print(void);
 void find_node(unsigned int number, struct rv_port *port);
 struct rv_endpoint *open_rank(const struct rv_port *port, uint32_t ring_size, uint32_t cache_mib);
 int64_t kernel_bytes(void);
+int64_t cm_messages_resent(void);
 uint64_t busy_ns(void);
-/* With --wait yield, whether kernel threads wait for this process or it for them. */
+/* With --wait yield, keeps kernel threads out while a system call alone is timed. */
 void hold_cpu(bool hold);
 /* Lets a software adapter run at once, as hardware does, until this process exits. */
 void boost_unbound_workers(void);

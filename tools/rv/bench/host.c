@@ -101,6 +101,20 @@ int64_t kernel_bytes(void)
 	return -other_kib * KIB - sum_of("/proc/zoneinfo", "count:", 0) * getpagesize();
 }
 
+/* The REQs and REPs that the CM has sent again for want of an answer, on all ports. */
+int64_t cm_messages_resent(void)
+{
+	int64_t sum = 0;
+	glob_t counters;
+
+	if (glob("/sys/class/infiniband/*/ports/*/cm_tx_retries/re[pq]", 0, NULL, &counters))
+		errx(EXIT_FAILURE, "the CM has no counters in sysfs");
+	for (char **path = counters.gl_pathv; *path; path++)
+		sum += sum_of(*path, "", 0);
+	globfree(&counters);
+	return sum;
+}
+
 /* The time for which any task has run.  It is booked when a task leaves its CPU. */
 uint64_t busy_ns(void)
 {
@@ -113,7 +127,7 @@ void hold_cpu(bool hold)
 	struct sched_param param = { .sched_priority = hold };
 
 	if (settings.waiting == WAIT_YIELD &&
-	    sched_setscheduler(0, hold ? SCHED_FIFO : SCHED_IDLE, &param))
+	    sched_setscheduler(0, hold ? SCHED_FIFO : SCHED_OTHER, &param))
 		err(EXIT_FAILURE, "--wait yield needs root");
 }
 
@@ -168,7 +182,7 @@ void boost_unbound_workers(void)
 }
 
 /*
- * The scheduler now and then lets even an idle-class process spin while kernel
+ * The scheduler now and then lets a process that yields spin while kernel
  * threads have work, which is no cost of the driver's.
  */
 static void discount_spinning(struct wait *wait)

@@ -67,11 +67,11 @@ static void open_hub(void)
 static void connect_all(void)
 {
 	struct series series = series_new("connect", "ns", 1);
+	int64_t resent = cm_messages_resent();
 	int64_t before = kernel_bytes();
 	struct rv_addr hub;
 
 	rv_get_addr(ranks[0], &hub);
-	hold_cpu(true);
 	series_start(&series);
 	for (struct spoke *spoke = spokes; spoke < spokes_end; spoke++) {
 		must(rv_peer_add(ranks[0], &spoke->addr, &spoke->write.peer));
@@ -81,7 +81,6 @@ static void connect_all(void)
 		peer_connected(spoke->write.peer);
 		peer_connected(spoke->hub);
 	}
-	hold_cpu(false);
 	for (struct spoke *spoke = spokes; spoke < spokes_end; spoke++) {
 		struct wait wait = {};
 
@@ -91,6 +90,7 @@ static void connect_all(void)
 	series_stop(&series, settings.peers);
 	series_print(&series);
 	print_value("peer_memory", "bytes", (kernel_bytes() - before) / 2.0 / settings.peers);
+	print_value("resent", "messages", cm_messages_resent() - resent);
 }
 
 static void attach_ranks(void)
@@ -164,7 +164,6 @@ static void reconnect_all(void)
 {
 	struct series series = series_new("reconnect", "ns", 1);
 
-	hold_cpu(true);
 	series_start(&series);
 	for (struct spoke *spoke = spokes; spoke < spokes_end; spoke++) {
 		struct rv_write wrong = spoke->write;
@@ -173,7 +172,6 @@ static void reconnect_all(void)
 		for (int qp = 0; qp < QPS; qp++)
 			must(rv_post(ranks[0], &wrong, &spoke->broken[qp]));
 	}
-	hold_cpu(false);
 	for (unsigned int i = 0; i < settings.peers * QPS; i++)
 		if (!next_status(ranks[0]))
 			errx(EXIT_FAILURE, "a write with a wrong key succeeded");

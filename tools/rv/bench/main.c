@@ -29,8 +29,8 @@ static const char usage[] =
 	"  --break          in job, also break all QPs at once and time their repair\n"
 	"  --boost          in latency, give the kernel's unbound workers, which do rxe's work,\n"
 	"                   real-time priority; needs root\n"
-	"  --wait HOW       spin (default), nap, or yield: on a single CPU, run ahead of the\n"
-	"                   kernel's threads to post and behind them to wait; needs root\n"
+	"  --wait HOW       spin (default), nap, or yield, for a single CPU: spinning is not\n"
+	"                   counted, and calls that are timed alone are not pre-empted\n"
 	"  --samples N (15)  --size BYTES (8)  --window N (1)\n"
 	"  --peers N (1)     --ranks N (1)     --regions N (450)\n"
 	"  --profile NAME   sample the program counter of CPU 0 while NAME is timed\n";

@@ -60,7 +60,6 @@ static void join_ends(void)
 	if (receiver)
 		ops->add(receiver, &from);
 	meet();
-	hold_cpu(false);
 	while (is_connected(sender) + is_connected(receiver) < 2)
 		keep_waiting(&wait);
 	meet();
@@ -82,12 +81,15 @@ static void complete(unsigned int count)
 	struct wait wait = {};
 
 	for (;;) {
-		if (sender)
-			awaited -= ops->poll(sender);
-		if (receiver)
-			awaited -= ops->poll(receiver);
+		unsigned int found = (sender ? ops->poll(sender) : 0) +
+				     (receiver ? ops->poll(receiver) : 0);
+
+		awaited -= found;
 		if (!awaited)
 			return;
+		/* Reading completions is work, and must not be taken for spinning. */
+		if (found)
+			wait = (struct wait){};
 		keep_waiting(&wait);
 	}
 }
@@ -99,12 +101,7 @@ static void write_windows(unsigned int windows)
 		return;
 	}
 	while (windows--) {
-		/* A single write has no others to get ahead of, and saves the two calls. */
-		if (settings.window > 1)
-			hold_cpu(true);
 		ops->post(sender, settings.window);
-		if (settings.window > 1)
-			hold_cpu(false);
 		complete(settings.window);
 	}
 }

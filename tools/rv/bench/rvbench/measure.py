@@ -18,9 +18,11 @@ from .profile import Profile, Symbols
 from .rows import MPI_JOB, OWN, PEER, VERBS, Place, Row, Run
 
 RUN_SECONDS = 1800
-ADDRESSES = {Place.COUNTED: 65, Place.GROWTH: 1, Place.TIMED: 1}
-# Every address of the one guest is a job of its own.
-GROWTH_PARAMS = {"max_jobs": network.SPOKES + 1}
+COUNTED_ADDRESSES = 65
+# Smaller cases use a part of this network, so that only their number of peers differs.
+LEAST_NETWORK = 1000
+# The guest has both ends of each connection, and rv's budget takes at most half its memory.
+MIB_FOR_A_SPOKE = 2
 # mpi_bench sends more than this, which is enough to tell that PSM3 used rv.
 LEAST_MPI_BYTES = 16 << 20
 # Module memory is gone when rmmod returns, but what RCU frees is not.
@@ -35,6 +37,10 @@ def _series(output: str) -> Iterator[tuple[str, list[float]]]:
         if line.startswith('{"name"'):
             record = json.loads(line)
             yield record["name"], record["samples"]
+
+
+def _network_size(run: Run) -> int:
+    return max(run.spokes, LEAST_NETWORK) if run.place in (Place.GROWTH, Place.STORM) else 0
 
 
 @dataclass
@@ -88,8 +94,10 @@ class Bench:
             output = lab.guests[1].run(f"{line} --connect {first.address}", RUN_SECONDS).output
             receiver.wait()
             return output
-        if run.place is Place.GROWTH:
-            line += "".join(f" --port {port}" for port in network.ports(run.spokes))
+        if run.spokes:
+            ports = network.ports(run.spokes, _network_size(run))
+            (lab.shared / "ports").write_text("".join(f"--port={port}\n" for port in ports))
+            line += ' $(cat "$RV_SHARED/ports")'
         if subject == OWN:
             line = f"echo {run.force_fr:d} >/sys/module/rv/parameters/force_fr && {line}"
         return first.run(f"{SETTLE} && {line}", RUN_SECONDS).output
@@ -101,22 +109,28 @@ class Bench:
             output = self._client(lab, row.run, OWN, f" --profile {row.series}")
             self.profiles[row.name] = symbols.profile(dict(_series(output))["profile"])
 
-    def _in_guests(self, place: Place, rows: Sequence[Row], runs: Sequence[Run]) -> None:
-        timed = place is Place.TIMED
+    def _in_guests(self, place: Place, size: int, rows: Sequence[Row]) -> None:
+        runs = list(dict.fromkeys(row.run for row in rows))
         profiled = [row for row in rows if row in self.to_profile and row.timed_by_icount]
+        # Every address of the one guest is a job of its own.
+        params = {"max_jobs": size + 1} if size else {}
         with rvlab.Lab(
-            self.kernel, 1 + timed, ADDRESSES[place], modules=["none"], icount=not timed
+            self.kernel,
+            guests=2 if place is Place.TIMED else 1,
+            addresses=COUNTED_ADDRESSES if place is Place.COUNTED else 1,
+            modules=["none"],
+            memory=MIB_FOR_A_SPOKE * max(size, 1024),
+            icount=not place.by_the_clock,
         ) as lab:
             for guest in lab.guests:
                 guest.run(TRUST_ENTROPY)
-            if place is Place.GROWTH:
-                network.create(lab)
+            if size:
+                network.create(lab, size)
             # Counts repeat by themselves; the clock needs the subjects to take turns.
-            for subject, mine in list(self._subjects(runs)) * (self.rounds if timed else 1):
+            turns = self.rounds if place.by_the_clock else 1
+            for subject, mine in list(self._subjects(runs)) * turns:
                 for guest in lab.guests:
-                    guest.load(
-                        self._module(subject), GROWTH_PARAMS if place is Place.GROWTH else {}
-                    )
+                    guest.load(self._module(subject), params)
                 for run in mine:
                     self._record(run, subject, self._client(lab, run, subject))
                 if subject == OWN and profiled:
@@ -125,10 +139,10 @@ class Bench:
                     guest.unload()
 
     def measure(self, rows: Sequence[Row]) -> None:
-        for place in Place:
-            here = [row for row in rows if row.run.place is place]
-            runs = list(dict.fromkeys(row.run for row in here))
-            if runs:
-                self._say(place.value)
-                self._in_guests(place, here, runs)
+        by_lab = defaultdict(list)
+        for row in rows:
+            by_lab[row.run.place, _network_size(row.run)].append(row)
+        for (place, size), here in by_lab.items():
+            self._say(place.value)
+            self._in_guests(place, size, here)
         self._say("done")

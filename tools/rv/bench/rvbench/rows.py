@@ -8,15 +8,16 @@ from enum import Enum
 from fnmatch import fnmatchcase
 from functools import partial
 
-from .network import SPOKES
-
 OWN, PEER, VERBS = "own", "peer", "verbs"
 MODULES = (OWN, PEER)
 ALL = (OWN, PEER, VERBS)
 
 INSTRUCTIONS, BYTES, NANOSECONDS, WRITES = "instructions", "bytes", "ns", "writes"
+MESSAGES = "messages"
 
-PEER_COUNTS = (10, 100, SPOKES)
+PEER_COUNTS = (10, 100, 1000)
+STORM_PEERS = 1024
+MOST_PEERS = 4096
 RANK_COUNTS = (8, 64, 512)
 REGION_COUNTS = (100, 1000, 10_000, 100_000)
 Q_DEPTH = 4000
@@ -28,7 +29,12 @@ SHORTEST_TICK_NS = 1e6
 class Place(Enum):
     COUNTED = "one guest under icount"
     GROWTH = "one guest under icount, with a network of rxe devices"
+    STORM = "one guest by the clock, with a network of rxe devices"
     TIMED = "two guests, by the clock"
+
+    @property
+    def by_the_clock(self) -> bool:
+        return self in (Place.STORM, Place.TIMED)
 
 
 @dataclass(frozen=True)
@@ -88,7 +94,8 @@ def _counted(arguments: str, subjects: tuple[str, ...] = ALL) -> Run:
 def _job_rows() -> Iterator[Row]:
     job = _counted("job --peers 64 --ranks 65", MODULES)
     yield _versus_peer(Row("memory/rank", "Memory, one more rank", job, "rank_memory", BYTES), 0.02)
-    yield _versus_peer(Row("memory/peer", "Memory, one more peer", job, "peer_memory", BYTES), 0.1)
+    peer = Row("memory/peer", "Memory, one more peer", job, "peer_memory", BYTES)
+    yield _versus_peer(peer, 0.025)
     depth, deep_enough = _counted("depth", MODULES), Target(Q_DEPTH, at_least=True)
     yield Row("depth", "Writes accepted for a peer", depth, "depth", WRITES, deep_enough)
     yield _versus_peer(Row("attach", "Attach one more rank", job, "attach"), 0.05)
@@ -112,13 +119,14 @@ def _cache_rows() -> Iterator[Row]:
 
 
 def _write_rows() -> Iterator[Row]:
-    for name, text, arguments, most in (
-        ("single", "one at a time", "", 0.9),
-        ("window", "64 in flight", " --window 64", 0.85),
-        ("batch", "64 in a batch", " --window 64 --batch", 0.6),
+    for name, text, arguments, target in (
+        ("single", "one at a time", "", Target(0.85, PEER)),
+        ("window", "64 in flight", " --window 64", Target(0.85, PEER)),
+        ("batch", "64 in a batch", " --window 64 --batch", Target(1.05, VERBS)),
     ):
         run = _counted(f"write --samples 7{arguments}")
-        yield _versus_peer(Row(f"write/{name}", f"8-byte write, {text}", run, "write"), most)
+        title = f"8-byte write, {text}"
+        yield Row(f"write/{name}", title, run, "write", target=target, charted=True)
 
     stream, near_verbs = "write --size 131072 --window 32 --samples 5", Target(1 / 0.95, VERBS)
     yield Row("stream/work", "128 KiB write", _counted(stream), "write", target=near_verbs)
@@ -167,11 +175,21 @@ def _growth_rows() -> Iterator[Row]:
         "peers",
         PEER_COUNTS,
         ("peer_memory", "Memory of a peer", BYTES),
-        ("connect", "Connect, all at once", INSTRUCTIONS),
         ("reconnect", "Reconnect, all at once", INSTRUCTIONS),
         ("share", "Take hold of a peer", INSTRUCTIONS),
         ("post", "Post", INSTRUCTIONS),
     )
+    connect = ("connect", "Connect, all at once", INSTRUCTIONS)
+    yield from _growth(with_peers, "peers", PEER_COUNTS, connect, most=1.15)
+    largest = _job(MOST_PEERS, RANK_COUNTS[-1])
+    for series, text, unit in (
+        ("peer_memory", "Memory of a peer", BYTES),
+        connect,
+        ("rank_memory", "Memory of a rank", BYTES),
+        ("share", "Take hold of a peer", INSTRUCTIONS),
+    ):
+        title = f"{text}, {MOST_PEERS:,} peers and {RANK_COUNTS[-1]} ranks"
+        yield Row(f"largest/{series}", title, largest, series, unit)
     # Zero with few peers, so it has no ratio to grow by.
     most = with_peers(PEER_COUNTS[-1])
     name, title = f"growth/peers/share_memory/{PEER_COUNTS[-1]}", "Memory of a hold on a peer"
@@ -197,7 +215,14 @@ def _growth_rows() -> Iterator[Row]:
     )
 
 
-ROWS = (*_job_rows(), *_cache_rows(), *_write_rows(), *_growth_rows())
+def _storm_rows() -> Iterator[Row]:
+    storm = Run(Place.STORM, f"job --peers {STORM_PEERS} --wait nap", spokes=STORM_PEERS)
+    title = f"{STORM_PEERS:,} peers connect at once, for each"
+    yield Row("storm/time", title, storm, "connect", NANOSECONDS)
+    yield Row("storm/resent", "CM messages resent meanwhile", storm, "resent", MESSAGES)
+
+
+ROWS = (*_job_rows(), *_cache_rows(), *_write_rows(), *_growth_rows(), *_storm_rows())
 
 
 def select(patterns: Sequence[str]) -> list[Row]:

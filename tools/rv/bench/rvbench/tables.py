@@ -129,6 +129,9 @@ def report(results: Mapping[str, Result], peer_name: str) -> Iterator[str]:
     if timed := at(Place.TIMED):
         yield "By the clock, in two guests (median, and half the interquartile range):"
         yield _comparison(timed, peer_name)
+    if storm := at(Place.STORM):
+        yield "By the clock, with both ends of every connection in one guest:"
+        yield _comparison(storm, peer_name)
     if growth := at(Place.GROWTH):
         yield "Growth, in kernel memory and instructions (the largest case over the smallest):"
         yield _growth(growth)
