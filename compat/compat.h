@@ -7,17 +7,8 @@
 #define ib_umem_get_va ib_umem_get
 #endif
 
-#ifdef RV_LACKS_ib_umem_dmabuf_set_revoke_locked
-/* No exporter can revoke a pinned dma-buf here. */
-#define ib_umem_dmabuf_get_pinned_revocable_and_lock(...) ({				\
-	struct ib_umem_dmabuf *__umem = ib_umem_dmabuf_get_pinned(__VA_ARGS__);		\
-											\
-	if (!IS_ERR(__umem))								\
-		dma_resv_lock(__umem->attach->dmabuf->resv, NULL);			\
-	__umem;										\
-})
-#define ib_umem_dmabuf_set_revoke_locked(umem, revoke, context) \
-	((void)(umem), (void)(revoke), (void)(context))
+#ifdef RV_LACKS_invalidate_mappings
+#define invalidate_mappings move_notify
 #endif
 
 #ifdef RV_LACKS_kzalloc_obj

@@ -29,6 +29,7 @@
 #define GPU_NO_DMA		BIT(1)
 #define GPU_NO_MMAP		BIT(2)
 #define GPU_SHORT_LIST		BIT(3)	/* its scatter list lacks the last piece */
+#define GPU_MOVES		BIT(5)	/* its first pin tells of a move, as with xe and amdgpu */
 
 struct buffer {
 	unsigned long first;	/* page of the BAR */
@@ -58,6 +59,8 @@ static int buffer_pin(struct dma_buf_attachment *attachment)
 {
 	struct buffer *buffer = attachment->dmabuf->priv;
 
+	if (buffer->flags & GPU_MOVES && !buffer->pins)
+		dma_buf_move_notify(attachment->dmabuf);
 	buffer->pins++;
 	return 0;
 }

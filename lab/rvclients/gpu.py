@@ -182,6 +182,8 @@ def _small_cache(site: Site) -> None:
     stream.expect_arrival("gdr")
     for guest in site.lab.guests:
         stream.expect(guest, "rv_gpu_evict", 1)
+        # The buffer was refused a mapping, so PSM3 has copied the small messages otherwise.
+        stream.expect(guest, "rv_gpu_full_mmap", 1)
         most = stream.counters(guest)["rv_gpu_max_size"]
         assert 0 < most <= _SMALL_CACHE_MIB, f"{guest.name} has cached {most} MiB"
 
@@ -227,12 +229,23 @@ def _dies(stream: _Stream, doctors_words: str, psm3s_words: str) -> None:
     _aborts(stream, psm3s_words)
 
 
-def _over_the_users_limit(site: Site) -> None:
-    """PSM3 retries after ENOMEM, and must not do so for ever."""
+@contextmanager
+def _users_limit(site: Site, mib: int) -> Iterator[None]:
     parameter = "/sys/module/rv/parameters/max_gpu_pinned"
     before = site.lab.guests[0].run(f"cat {parameter}").output.strip()
-    with site.changed(f"echo 1 >{parameter}", f"echo {before} >{parameter}"):
+    with site.changed(f"echo {mib} >{parameter}", f"echo {before} >{parameter}"):
+        yield
+
+
+def _over_the_users_limit(site: Site) -> None:
+    """PSM3 retries after ENOMEM, and must not do so for ever."""
+    with _users_limit(site, 1):
         _aborts(_Stream(site, _BOTH_WAYS, [2 * _MIB]), "reg_mr failed for too many times")
+
+
+def _turned_off(site: Site) -> None:
+    with _users_limit(site, 0):
+        _refused({}, "max_gpu_pinned is 0", "RV non-GPU", site)
 
 
 def _refused(settings: Settings, doctors_words: str, psm3s_words: str, site: Site) -> None:
@@ -265,5 +278,6 @@ TESTS: Tests = {
     "through-the-host": _through_the_host,
     "too-small-cache": partial(_refused, {"PSM3_RV_GPU_CACHE_SIZE": 20}, "21 MiB", "require >= 21"),
     "user-limit": _over_the_users_limit,
+    "turned-off": _turned_off,
     "no-rdma": partial(_refused, {"PSM3_RDMA": 0}, "PSM3_RDMA=0", "RV non-GPU"),
 }

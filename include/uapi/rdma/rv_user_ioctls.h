@@ -291,7 +291,8 @@ struct rv_attach_params_r5 {
  * The range then starts at @addr - @base_addr in the dma-buf.  These addresses are
  * only names, for later commands and for remote writers, so @base_addr can be any
  * multiple of the page size, even 0.  A hit needs the same dma-buf, @base_addr and
- * @alloc_id.  A miss ends the hits on all that overlaps it with another @alloc_id.
+ * @alloc_id.  A miss ends the hits on all that has had the dma-buf's addresses and
+ * differs in one of these.  A post from such a region must give its handle.
  */
 struct rv_mem_params_in {
 	__u32 ibv_pd_handle;

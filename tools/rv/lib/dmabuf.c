@@ -10,7 +10,7 @@
 /*
  * The driver's commands name regions by address, so each buffer gets a span of
  * addresses from its inode's number.  Buffers that come to share a span are
- * still told apart by the driver; one's eviction merely takes the other's too.
+ * still told apart by the driver; they merely push each other out of the cache.
  */
 #define SPAN		(1ULL << 40)
 #define NR_SPANS	(1ULL << 22)
@@ -61,9 +61,10 @@ static int fail_register(const struct rv_endpoint *endpoint, int fd, const struc
 		return fail(error, "a read-only dma-buf cannot be a destination; %s",
 			    "export it for writing too");
 	case EOPNOTSUPP:
-		return fail(error, "the dma-buf's exporter cannot map it for %s; %s",
+		return fail(error, "the dma-buf's exporter cannot map it for %s; %s, %s",
 			    endpoint->port.device,
-			    "check that PCI peer-to-peer DMA works between the two devices");
+			    "most pin only in system memory, so allow the buffer there",
+			    "or check that PCI peer-to-peer DMA works");
 	case EFAULT:
 		return fail(error, "the dma-buf's exporter has revoked it; export it again");
 	case ENOMEM:

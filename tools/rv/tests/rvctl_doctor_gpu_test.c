@@ -94,6 +94,14 @@ CASE(one_device_that_cannot)
 	CHECK_HAS(said(examine(1), "gpu", "failed"), "rxe_spare takes no dma-bufs");
 }
 
+CASE(turned_off)
+{
+	need_dma();
+	use_build(ONEAPI);
+	set_parameter("max_gpu_pinned", 0);
+	check_gpu_fails("max_gpu_pinned is 0", "PSM3_ONEAPI_ZE=1");
+}
+
 CASE(message_limits)
 {
 	need_dma();

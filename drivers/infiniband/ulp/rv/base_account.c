@@ -92,6 +92,7 @@ u64 rv_account_max_dmabuf_bytes(void)
 	return (u64)READ_ONCE(rv_params.max_gpu_pinned) * SZ_1M;
 }
 
+/* The errno is not that of the other limits, as only other dma-bufs can make room. */
 int rv_account_add_dmabuf(struct rv_account *account, u64 bytes)
 {
 	u64 most = rv_account_max_dmabuf_bytes();
@@ -99,7 +100,7 @@ int rv_account_add_dmabuf(struct rv_account *account, u64 bytes)
 
 	do {
 		if (bytes > most || total > most - bytes)
-			return rv_refuse(-EDQUOT, MAX_GPU_PINNED);
+			return rv_refuse(-ENOBUFS, MAX_GPU_PINNED);
 	} while (!atomic64_try_cmpxchg(&account->dmabuf_bytes, &total, total + bytes));
 	return 0;
 }

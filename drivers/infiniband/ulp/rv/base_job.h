@@ -14,6 +14,7 @@
 struct rv_fast_pool;
 struct rv_peer_table;
 struct rv_ring;
+struct rv_standby_qp;
 
 struct rv_job;
 
@@ -66,12 +67,14 @@ struct rv_job_request {
 /**
  * struct rv_job_parts - what higher layers keep for each job
  * @fast_pool: the means of fast registration; NULL if the job does without
- * @dmabuf_regqps: the QPs that register dma-bufs; NULL until one is needed
+ * @dmabuf_qp: the QP that registers dma-bufs; NULL until one is needed
+ * @max_dmabuf_region: bytes in the largest MR of a dma-buf
  * @peers: the job's peers
  */
 struct rv_job_parts {
 	struct rv_fast_pool *fast_pool;
-	struct rv_regqps *dmabuf_regqps;
+	struct rv_standby_qp *dmabuf_qp;
+	u64 max_dmabuf_region;
 	struct rv_peer_table *peers;
 };
 

@@ -20,6 +20,8 @@
 
 /* PSM3 holds pieces of allocations as sources and as targets at once, so several must fit. */
 #define RV_GPU_PIECES 4
+/* It registers a whole piece for any message in it, and a miss takes time for each page. */
+#define RV_GPU_MAX_PIECE ((u64)SZ_16M)
 
 struct rv_attach_call {
 	struct rv_attach_request request;
@@ -67,7 +69,7 @@ static int rv_announce(struct rv_file *file, bool may_use_gpu, void __user *arg)
 
 	if (census.able)
 		out.capability |= RV_CAP_DMABUF;
-	if (census.able && !census.unable && may_use_gpu) {
+	if (census.able && !census.unable && may_use_gpu && rv_account_max_dmabuf_bytes()) {
 		out.capability |= RV_CAP_GPU_DIRECT | RV_CAP_INTEL_GPU;
 		out.gpu_major_rev = RV_GPU_ABI_VER_MAJOR;
 		out.gpu_minor_rev = RV_GPU_ABI_VER_MINOR;
@@ -213,8 +215,8 @@ static int rv_attach_reply_gpu(const struct rv_attach_call *call,
 		.gpu.q_depth = host->q_depth,
 		.gpu.reconnect_timeout = host->reconnect_timeout,
 		.gpu.gpu_cache_size = request->gpu_limit / SZ_1M,
-		.gpu.max_fmr_size = min(request->max_gpu_region,
-					request->gpu_limit / RV_GPU_PIECES),
+		.gpu.max_fmr_size = min3(request->max_gpu_region, RV_GPU_MAX_PIECE,
+					 request->gpu_limit / RV_GPU_PIECES),
 		.max_host_region = host->max_fmr_size,
 		.max_dmabuf_region = request->max_gpu_region,
 	};

@@ -23,7 +23,8 @@ static noinline int rv_post_other(struct rv_rank *rank, const struct rv_post_wri
 	struct rv_region *region;
 	int ret;
 
-	if (!gpu)
+	/* Without a handle, nothing tells apart the allocations that an address has had. */
+	if (!gpu || !handle)
 		return rv_post_refuse_source(&rank->poster, write);
 
 	rv_cache_freeze(&gpu->cache);

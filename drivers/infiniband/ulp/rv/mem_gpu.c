@@ -3,8 +3,9 @@
  * The hits and misses of GPU memory.  From then on, its regions live as any others.
  *
  * Their addresses are only names, and nothing reports that an allocation was
- * freed.  So a hit needs the very dma-buf, and an allocation is taken to be gone
- * when its addresses come back with another alloc_id.
+ * freed.  An allocation is a dma-buf with its base and its alloc_id.  It is taken
+ * to be gone when another comes with its addresses.  So cached regions that overlap
+ * are always of one allocation, which keeps the walks short.
  */
 #include <linux/slab.h>
 
@@ -25,11 +26,10 @@ static struct rv_gpu_region *rv_gpu_region_of(struct interval_tree_node *node)
 	return container_of(node, struct rv_gpu_region, region.pages);
 }
 
-static bool rv_gpu_region_serves(const struct rv_gpu_region *entry,
-				 const struct rv_dmabuf_request *request)
+static bool rv_gpu_same_allocation(const struct rv_gpu_region *entry,
+				   const struct rv_dmabuf_request *request)
 {
-	return entry->region.access == request->mr.access && entry->base == request->base &&
-	       entry->alloc_id == request->alloc_id &&
+	return entry->base == request->base && entry->alloc_id == request->alloc_id &&
 	       rv_dmabuf_backs(request->dmabuf, &entry->region.mr);
 }
 
@@ -50,7 +50,9 @@ static int rv_gpu_try_get(struct rv_gpu *gpu, const struct rv_dmabuf_request *re
 	     node = interval_tree_iter_next(node, range->last, range->start)) {
 		struct rv_gpu_region *entry = rv_gpu_region_of(node);
 
-		if (rv_gpu_region_serves(entry, request)) {
+		if (!rv_gpu_same_allocation(entry, request))
+			break;
+		if (entry->region.access == request->mr.access) {
 			rv_index_hold(&cache->index, &entry->region);
 			rv_region_get_keys(&entry->region, keys);
 			ret = 0;
@@ -60,28 +62,46 @@ static int rv_gpu_try_get(struct rv_gpu *gpu, const struct rv_dmabuf_request *re
 	return ret;
 }
 
-/* Ends the hits on other allocations that have had the addresses of @request. */
+/*
+ * Ends the hits on the regions of other allocations in a range, from its start up to the
+ * first region of that of @request.  Returns the last address of that one, or else @last.
+ */
+static unsigned long rv_gpu_forget_run(struct rv_gpu *gpu, const struct rv_dmabuf_request *request,
+				       unsigned long start, unsigned long last)
+{
+	struct rv_cache *cache = &gpu->cache;
+	struct interval_tree_node *node;
+
+	rv_cache_freeze(cache);
+	while ((node = interval_tree_iter_first(&cache->index.in_job_pd, start, last))) {
+		if (rv_gpu_same_allocation(rv_gpu_region_of(node), request)) {
+			last = node->last;
+			break;
+		}
+		rv_cache_invalidate(cache, &rv_gpu_region_of(node)->region);
+		rv_cache_thaw(cache);
+		cond_resched();
+		rv_cache_freeze(cache);
+	}
+	rv_cache_thaw(cache);
+	return last;
+}
+
+/*
+ * Ends the hits on other allocations that have had the addresses of that of @request.
+ * A new allocation has no region yet, so the first run covers all of it.  One that has
+ * is cleared only in the range, so that a miss does not walk over all its regions.
+ */
 static void rv_gpu_forget_regions(struct rv_gpu *gpu, const struct rv_dmabuf_request *request)
 {
 	const struct rv_range *range = &request->mr.range;
-	struct interval_tree_node *node, *next;
-	struct rv_cache *cache = &gpu->cache;
-	unsigned int left;
+	unsigned long base = request->base, done;
 
-	do {
-		left = RV_EVICT_PIECE;
-		rv_cache_freeze(cache);
-		node = interval_tree_iter_first(&cache->index.in_job_pd, range->start, range->last);
-		for (; node && left; node = next) {
-			next = interval_tree_iter_next(node, range->start, range->last);
-			if (rv_gpu_region_of(node)->alloc_id != request->alloc_id) {
-				rv_cache_invalidate(cache, &rv_gpu_region_of(node)->region);
-				left--;
-			}
-		}
-		rv_cache_thaw(cache);
-		cond_resched();
-	} while (!left);
+	rv_gpu_forget_run(gpu, request, base,
+			  base + min_t(unsigned long, request->dmabuf->size - 1, ULONG_MAX - base));
+	done = rv_gpu_forget_run(gpu, request, range->start, range->last);
+	while (done < range->last)
+		done = rv_gpu_forget_run(gpu, request, done + 1, range->last);
 }
 
 static int rv_gpu_register(struct rv_gpu *gpu, struct rv_region *region,
@@ -99,24 +119,37 @@ static int rv_gpu_register(struct rv_gpu *gpu, struct rv_region *region,
 	return ret;
 }
 
+static bool rv_gpu_error_is_limit(int err)
+{
+	return err == -ENOMEM || err == -EDQUOT || err == -ENOSPC || err == -ENOBUFS;
+}
+
 /* Frees something after a limit was met, and returns whether to try again. */
-static bool rv_gpu_make_way(struct rv_gpu *gpu, const struct rv_dmabuf_request *request,
+static bool rv_gpu_make_way(struct rv_gpu *gpu, const struct rv_dmabuf_request *request, int err,
 			    unsigned int *rounds)
 {
 	const struct rv_job *job = gpu->cache.client.job;
 	struct rv_amount need = { .count = 1 };
 
-	if (fatal_signal_pending(current) || request->dmabuf->size > rv_account_max_dmabuf_bytes())
+	if (fatal_signal_pending(current) ||
+	    (err == -ENOBUFS && request->dmabuf->size > rv_account_max_dmabuf_bytes()))
 		return false;
+	/* All jobs share the keys, and a rank that has few must not be the one to give way. */
+	if (err == -ENOSPC && *rounds < RV_GPU_GIVE_WAY_ROUNDS / 2 &&
+	    rv_reclaim_keys(job->device, RV_MR_BATCH)) {
+		++*rounds;
+		return true;
+	}
 	/* This ends by itself, as the cache gains no region during the miss. */
 	if (rv_cache_shed(&gpu->cache, need).count)
 		return true;
 	if (*rounds == RV_GPU_GIVE_WAY_ROUNDS)
 		return false;
+
 	need.count <<= (*rounds)++;
-	return rv_reclaim_give_way(job, need) ||
-	       (rv_device_is_short_of_keys(job->device) &&
-		rv_reclaim_keys(job->device, RV_MR_BATCH));
+	if (err == -ENOBUFS)
+		return rv_reclaim_dmabufs(job->account, need);
+	return rv_reclaim_give_way(job, need);
 }
 
 static int rv_gpu_add(struct rv_gpu *gpu, const struct rv_dmabuf_request *request,
@@ -148,10 +181,10 @@ static int rv_gpu_add(struct rv_gpu *gpu, const struct rv_dmabuf_request *reques
 
 	do
 		ret = rv_gpu_register(gpu, region, request);
-	while ((ret == -ENOMEM || ret == -EDQUOT) && rv_gpu_make_way(gpu, request, &rounds));
+	while (rv_gpu_error_is_limit(ret) && rv_gpu_make_way(gpu, request, ret, &rounds));
 	if (ret) {
 		rv_cache_drop_new_region(cache, region);
-		return ret == -ENOMEM || ret == -EDQUOT ? rv_refuse(-ENOMEM, PIN_LIMIT) : ret;
+		return rv_gpu_error_is_limit(ret) ? rv_refuse(-ENOMEM, PIN_LIMIT) : ret;
 	}
 
 	/* A revocation passes over a region that is still new. */
@@ -219,26 +252,26 @@ int rv_gpu_get(struct rv_gpu *gpu, const struct rv_dmabuf_request *request,
 
 	if (ret != RV_CACHE_MISS)
 		return ret;
+	ret = rv_gpu_fill(gpu, request, keys);
+	if (ret)
+		return ret;
 	/* The mapper can wait for mmap_lock, which must not happen under the mutex. */
 	rv_mapper_forget(&gpu->mapper, request);
-	ret = rv_gpu_fill(gpu, request, keys);
 	rv_gpu_note_peaks(gpu);
-	return ret;
+	return 0;
 }
 
-/* See rv_mapper_get(). */
+/* As rv_mapper_get(), but a new mapping gives 0 too. */
 int rv_gpu_map(struct rv_gpu *gpu, const struct rv_dmabuf_request *request, unsigned long *addr)
 {
-	bool is_new = false;
-	int ret;
+	int ret = rv_mapper_check_caller(&gpu->mapper) ?:
+		  rv_mapper_get(&gpu->mapper, request, addr);
 
-	ret = rv_mapper_check_caller(&gpu->mapper) ?:
-	      rv_mapper_get(&gpu->mapper, request, addr, &is_new);
-	if (is_new) {
-		rv_gpu_forget_regions(gpu, request);
-		rv_gpu_note_peaks(gpu);
-	}
-	return ret;
+	if (ret != RV_CACHE_MISS)
+		return ret;
+	rv_gpu_forget_regions(gpu, request);
+	rv_gpu_note_peaks(gpu);
+	return 0;
 }
 
 /* As rv_cache_evict_range(), for regions and mappings. */
@@ -253,21 +286,23 @@ int rv_gpu_evict_range(struct rv_gpu *gpu, const struct rv_range *range, struct 
 	return ret;
 }
 
-/* As rv_cache_evict_amount().  Mappings come last, as they pin nothing. */
+/* As rv_cache_evict_amount().  It takes no mapping, as any may be in use. */
 int rv_gpu_evict_amount(struct rv_gpu *gpu, struct rv_amount need, struct rv_amount *evicted)
 {
 	int ret = rv_mapper_check_caller(&gpu->mapper);
 
 	if (!ret && gpu->host)
 		ret = rv_cache_evict_amount(&gpu->cache, need, evicted);
-	if (!ret)
-		rv_mapper_evict_amount(&gpu->mapper, need, evicted);
 	return ret;
 }
 
 /* This does not sleep. */
 void rv_gpu_read_report(struct rv_gpu *gpu, struct rv_gpu_report *report)
 {
+	if (!gpu) {
+		memset(report, 0, sizeof(*report));
+		return;
+	}
 	rv_cache_freeze(&gpu->cache);
 	report->cache = gpu->cache.index.stats;
 	report->counters = gpu->counters;
@@ -293,16 +328,18 @@ static const struct rv_cache_ops rv_gpu_cache_ops = {
  * @rank_id: its rank, for tracing
  * @limit: see &struct rv_gpu
  *
- * Return: that, or NULL for lack of memory.
+ * Return: that; NULL if @limit is 0; or an error pointer.
  */
 struct rv_gpu *rv_gpu_create(u32 rank_id, u64 limit)
 {
 	static struct lock_class_key inner_cache;
 	struct rv_gpu *gpu;
 
+	if (!limit)
+		return NULL;
 	gpu = kzalloc_obj(*gpu, GFP_KERNEL_ACCOUNT);
 	if (!gpu)
-		return NULL;
+		return ERR_PTR(-ENOMEM);
 	rv_cache_init(&gpu->cache, rank_id, &rv_gpu_cache_ops);
 	lockdep_set_class(&gpu->cache.lock, &inner_cache);
 	gpu->cache.index.slots = RV_SIBLING_SLOTS;
@@ -314,11 +351,14 @@ struct rv_gpu *rv_gpu_create(u32 rank_id, u64 limit)
 }
 
 /* Prepares for rv_gpu_open(), or refuses a job whose device cannot register dma-bufs. */
-int rv_gpu_fit(struct rv_gpu *gpu, const struct rv_job *job)
+int rv_gpu_fit(struct rv_gpu *gpu, const struct rv_job *job, u64 *max_region)
 {
+	if (!gpu)
+		return 0;
 	if (!rv_dmabuf_supported(job->gid.ibdev))
 		return rv_refuse(-EINVAL, GPU_MEMORY);
-	gpu->max_region = min(rv_dmabuf_max_size(job), gpu->limit);
+	gpu->max_region = min(job->parts.max_dmabuf_region, gpu->limit);
+	*max_region = gpu->max_region;
 	return 0;
 }
 
@@ -333,14 +373,25 @@ int rv_gpu_fit(struct rv_gpu *gpu, const struct rv_job *job)
 void rv_gpu_open(struct rv_gpu *gpu, struct rv_cache *host, struct rv_job *job,
 		 struct rv_budget *budget)
 {
+	if (!gpu)
+		return;
 	gpu->host = host;
 	host->sibling = &gpu->cache;
 	rv_cache_open(&gpu->cache, job, budget, gpu->limit);
 }
 
-/* As rv_cache_close(), after the last miss.  The mappings stay until rv_mapper_close(). */
+/* As rv_cache_stop(). */
+void rv_gpu_stop(struct rv_gpu *gpu)
+{
+	if (gpu)
+		rv_cache_stop(&gpu->cache);
+}
+
+/* As rv_cache_close(), after the last miss.  The mappings stay. */
 bool rv_gpu_close(struct rv_gpu *gpu)
 {
+	if (!gpu)
+		return false;
 	mutex_lock(&gpu->mutex);
 	if (gpu->donor)
 		rv_reclaim_withdraw(gpu->donor);
@@ -349,9 +400,18 @@ bool rv_gpu_close(struct rv_gpu *gpu)
 	return rv_cache_close(&gpu->cache);
 }
 
+/* As rv_mapper_close(). */
+void rv_gpu_unmap_all(struct rv_gpu *gpu)
+{
+	if (gpu)
+		rv_mapper_close(&gpu->mapper);
+}
+
 /* As rv_cache_destroy().  It has no mappings. */
 void rv_gpu_destroy(struct rv_gpu *gpu)
 {
+	if (!gpu)
+		return;
 	rv_cache_destroy(&gpu->cache);
 	rv_importer_destroy(&gpu->importer);
 	rv_mapper_destroy(&gpu->mapper);

@@ -3,8 +3,9 @@
  * A rank's GPU memory: a second cache, whose regions are parts of dma-bufs, and
  * CPU mappings.
  *
- * Without CONFIG_INFINIBAND_RV_GPU none of this is defined.  Callers get their
- * pointer through rv_gpu_if_built(), so that the compiler drops their calls.
+ * The functions for its life take NULL for a rank that has none, and so are empty
+ * without CONFIG_INFINIBAND_RV_GPU.  The others are then not defined.  Commands get
+ * their pointer through rv_gpu_if_built(), so that the compiler drops their calls.
  */
 #ifndef _RV_MEM_GPU_H
 #define _RV_MEM_GPU_H
@@ -69,18 +70,59 @@ static inline struct rv_gpu *rv_gpu_if_built(struct rv_gpu *gpu)
 	return IS_ENABLED(CONFIG_INFINIBAND_RV_GPU) ? gpu : NULL;
 }
 
+#if IS_ENABLED(CONFIG_INFINIBAND_RV_GPU)
 struct rv_gpu *rv_gpu_create(u32 rank_id, u64 limit);
-int rv_gpu_fit(struct rv_gpu *gpu, const struct rv_job *job);
+int rv_gpu_fit(struct rv_gpu *gpu, const struct rv_job *job, u64 *max_region);
 void rv_gpu_open(struct rv_gpu *gpu, struct rv_cache *host, struct rv_job *job,
 		 struct rv_budget *budget);
+void rv_gpu_stop(struct rv_gpu *gpu);
 bool rv_gpu_close(struct rv_gpu *gpu);
+void rv_gpu_unmap_all(struct rv_gpu *gpu);
 void rv_gpu_destroy(struct rv_gpu *gpu);
+void rv_gpu_read_report(struct rv_gpu *gpu, struct rv_gpu_report *report);
+#else
+static inline struct rv_gpu *rv_gpu_create(u32 rank_id, u64 limit)
+{
+	return NULL;
+}
+
+static inline int rv_gpu_fit(struct rv_gpu *gpu, const struct rv_job *job, u64 *max_region)
+{
+	return 0;
+}
+
+static inline void rv_gpu_open(struct rv_gpu *gpu, struct rv_cache *host, struct rv_job *job,
+			       struct rv_budget *budget)
+{
+}
+
+static inline void rv_gpu_stop(struct rv_gpu *gpu)
+{
+}
+
+static inline bool rv_gpu_close(struct rv_gpu *gpu)
+{
+	return false;
+}
+
+static inline void rv_gpu_unmap_all(struct rv_gpu *gpu)
+{
+}
+
+static inline void rv_gpu_destroy(struct rv_gpu *gpu)
+{
+}
+
+static inline void rv_gpu_read_report(struct rv_gpu *gpu, struct rv_gpu_report *report)
+{
+	memset(report, 0, sizeof(*report));
+}
+#endif
 
 int rv_gpu_get(struct rv_gpu *gpu, const struct rv_dmabuf_request *request,
 	       struct rv_region_keys *keys);
 int rv_gpu_map(struct rv_gpu *gpu, const struct rv_dmabuf_request *request, unsigned long *addr);
 int rv_gpu_evict_range(struct rv_gpu *gpu, const struct rv_range *range, struct rv_amount *evicted);
 int rv_gpu_evict_amount(struct rv_gpu *gpu, struct rv_amount need, struct rv_amount *evicted);
-void rv_gpu_read_report(struct rv_gpu *gpu, struct rv_gpu_report *report);
 
 #endif /* _RV_MEM_GPU_H */

@@ -3,7 +3,7 @@
 #ifndef _RV_MEM_GPU_MAP_H
 #define _RV_MEM_GPU_MAP_H
 
-#include "mem_index.h"
+#include "mem_cache.h"
 #include "mem_mr_dmabuf.h"
 
 /**
@@ -12,7 +12,6 @@
  * @rank_id: the rank, for tracing
  * @mutex: protects the rest
  * @tree: the mappings, by the addresses of their allocations
- * @lru: the same, the least recently used first
  * @stats: their counters.  No mapping counts as in use.
  */
 struct rv_mapper {
@@ -20,7 +19,6 @@ struct rv_mapper {
 	u32 rank_id;
 	struct mutex mutex;		/* protects the rest */
 	struct rb_root_cached tree;
-	struct list_head lru;
 	struct rv_cache_stats stats;
 };
 
@@ -36,11 +34,9 @@ static inline int rv_mapper_check_caller(const struct rv_mapper *mapper)
 }
 
 int rv_mapper_get(struct rv_mapper *mapper, const struct rv_dmabuf_request *request,
-		  unsigned long *addr, bool *is_new);
+		  unsigned long *addr);
 void rv_mapper_forget(struct rv_mapper *mapper, const struct rv_dmabuf_request *request);
 void rv_mapper_evict_range(struct rv_mapper *mapper, const struct rv_range *range,
 			   struct rv_amount *evicted);
-void rv_mapper_evict_amount(struct rv_mapper *mapper, struct rv_amount need,
-			    struct rv_amount *evicted);
 
 #endif /* _RV_MEM_GPU_MAP_H */

@@ -6,6 +6,8 @@
  * registers a new ib_device, or the driver of its DMA device is unbound.
  */
 #include <linux/delay.h>
+#include <linux/dma-buf.h>
+#include <linux/dma-resv.h>
 #include <linux/slab.h>
 #include <rdma/ib_umem.h>
 
@@ -146,6 +148,19 @@ void rv_limbo_device_added(const struct ib_device *ibdev)
 	}
 }
 
+/* The attachment of a dma-buf outlives the module, whose code its exporter must not call. */
+static void rv_limbo_abandon(struct rv_limbo_pages *pages)
+{
+	if (pages->umem->is_dmabuf) {
+		struct dma_buf_attachment *attach = to_ib_umem_dmabuf(pages->umem)->attach;
+
+		dma_resv_lock(attach->dmabuf->resv, NULL);
+		attach->importer_ops = NULL;
+		dma_resv_unlock(attach->dmabuf->resv);
+	}
+	kfree(pages);
+}
+
 /* rv has no devices any more, so only rv_limbo_unbound() can still run. */
 void rv_limbo_exit(void)
 {
@@ -165,7 +180,7 @@ void rv_limbo_exit(void)
 			pr_warn("rv: %s has not come back, so its pages stay pinned for good\n",
 				limbo->ibdev->name);
 		list_for_each_entry_safe(pages, next_pages, &limbo->pages, node)
-			kfree(pages);
+			rv_limbo_abandon(pages);
 		rv_limbo_free(limbo);
 	}
 }

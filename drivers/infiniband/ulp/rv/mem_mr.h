@@ -21,6 +21,7 @@ struct rv_mr;
  * @job: the job
  * @budget: is charged for what the provider allocates
  * @rank_id: the rank, for tracing
+ * @dmabufs: its MRs are parts of dma-bufs, and so pin no page of the process
  * @lost: called if an MR is taken away by somebody other than rv.  It must not
  *	sleep, and the client must still revoke the MR later.
  */
@@ -28,6 +29,7 @@ struct rv_mr_client {
 	struct rv_job *job;
 	struct rv_budget *budget;
 	u32 rank_id;
+	bool dmabufs;
 	void (*lost)(struct rv_mr *mr);
 };
 

@@ -9,8 +9,8 @@
  * rank imports each once for all its MRs, and its user is charged for all of it.
  *
  * An exporter revokes a dma-buf under its reservation lock, and the keys must be
- * dead when that call returns.  An invalidation might have to make a QP first, which
- * cannot be done under that lock.  So these MRs are always destroyed.
+ * dead when that call returns.  So keys become valid and invalid only under that
+ * lock, on the job's standby QP.
  */
 #include <linux/dma-resv.h>
 #include <linux/module.h>
@@ -24,9 +24,7 @@
 #include "mem_mr_fast.h"
 #include "mem_regqp.h"
 
-/* About what a provider allocates for the first registration QP. */
-#define RV_DMABUF_QP_BYTES	SZ_128K
-#define RV_DMABUF_TRIES		3
+#define RV_DMABUF_TRIES 3
 
 /**
  * struct rv_import - a dma-buf that is pinned, and mapped for the device
@@ -34,7 +32,7 @@
  * @dmabuf: the dma-buf, whose reservation lock protects the last three
  * @umem: all of it
  * @refs: one for each MR, and for a registration that is under way
- * @mrs: those of its MRs that have a provider's MR
+ * @mrs: those of its MRs whose keys may work
  * @revoked: the exporter has taken it back
  * @exposed: its device has gone without destroying an MR, whose key may still work
  */
@@ -53,12 +51,7 @@ struct rv_dmabuf_mr {
 	struct rv_mr *mr;
 	struct rv_import *import;
 	struct list_head node;		/* in the import's list, or else empty */
-};
-
-/* One attempt to make an MR valid. */
-struct rv_dmabuf_load {
-	struct rv_regqp_gate gate;
-	struct rv_import *import;
+	bool allocated;			/* it has a provider's MR */
 };
 
 static atomic_t rv_dmabuf_keys;
@@ -120,33 +113,70 @@ static void rv_import_unlock(struct rv_import *import)
 }
 
 /* Destroys the provider's MR, if there is one. */
-static void rv_dmabuf_mr_kill(struct rv_dmabuf_mr *part)
+static void rv_dmabuf_mr_destroy(struct rv_dmabuf_mr *part)
 {
 	dma_resv_assert_held(part->import->dmabuf->resv);
 
-	if (list_empty(&part->node))
-		return;
-	list_del_init(&part->node);
-	if (!rv_dereg_mr(part->mr->client->job->device, part->mr->ibmr))
+	if (part->allocated && !rv_dereg_mr(part->mr->client->job->device, part->mr->ibmr) &&
+	    !list_empty(&part->node))
 		part->import->exposed = true;
+	part->allocated = false;
+	list_del_init(&part->node);
 }
 
-/* The exporter's call.  The core unmaps and unpins the dma-buf when this returns. */
-static void rv_import_revoke(void *context)
+/*
+ * Ends a key that its holder may still be giving to peers.  The provider's MR stays if
+ * it can, so that no other region gets that key, and with it the writes of those peers.
+ */
+static void rv_dmabuf_mr_invalidate(struct rv_dmabuf_mr *part)
 {
-	struct rv_import *import = context;
-	struct rv_importer *importer = import->importer;
-	struct rv_dmabuf_mr *part, *next;
+	const struct rv_job *job = part->mr->client->job;
+	struct ib_send_wr wr = {
+		.opcode = IB_WR_LOCAL_INV,
+		.ex.invalidate_rkey = part->mr->rkey,
+	};
 
+	if (job->device->provider->invalidation_overtakes || rv_device_is_removing(job->device) ||
+	    rv_standby_execute(job->parts.dmabuf_qp, &wr))
+		rv_dmabuf_mr_destroy(part);
+	else
+		list_del_init(&part->node);
+}
+
+/*
+ * The exporter's call.  Before the dma-buf is pinned, it only tells of a move, such as
+ * the one that a GPU's driver makes in order to pin.  Afterwards it is a revocation.
+ */
+static void rv_import_revoke(struct dma_buf_attachment *attach)
+{
+	struct ib_umem_dmabuf *umem = attach->importer_priv;
+	struct rv_import *import = umem->private;
+	struct rv_dmabuf_mr *part, *next;
+	struct rv_importer *importer;
+
+	if (!import || import->revoked)
+		return;
+	importer = import->importer;
 	trace_rv_gpu_revoke(importer->client->rank_id, rv_dmabuf_inode(import->dmabuf),
 			    import->dmabuf->size);
 	WRITE_ONCE(import->revoked, true);
 	list_for_each_entry_safe(part, next, &import->mrs, node) {
 		importer->client->lost(part->mr);
-		rv_dmabuf_mr_kill(part);
+		rv_dmabuf_mr_invalidate(part);
 		atomic64_inc(&importer->revoked_mrs);
 	}
+	if (import->exposed)
+		return;
+	ib_umem_dmabuf_unmap_pages(umem);
+	dma_buf_unpin(attach);
+	umem->pinned = 0;
 }
+
+/* The core's own for revocable pins would take that first move for a revocation. */
+static const struct dma_buf_attach_ops rv_import_attach_ops = {
+	.allow_peer2peer = true,
+	.invalidate_mappings = rv_import_revoke,
+};
 
 /* About what the exporter and the IOMMU allocate: lists of its pages. */
 static u64 rv_import_overhead(const struct dma_buf *dmabuf)
@@ -173,34 +203,54 @@ static void rv_import_uncharge(struct rv_mr_client *client, const struct dma_buf
 	rv_account_remove_dmabuf(client->job->account, dmabuf->size);
 }
 
+/* After an error, ib_umem_release() undoes as much as this has done. */
+static int rv_import_pin_attached(struct rv_import *import)
+{
+	struct ib_umem_dmabuf *umem = import->umem;
+	int ret;
+
+	rv_import_lock(import);
+	ret = rv_try(dma_buf_pin(umem->attach));
+	if (!ret) {
+		umem->pinned = 1;
+		ret = rv_try(ib_umem_dmabuf_map_pages(umem));
+	}
+	if (!ret)
+		umem->private = import;
+	rv_import_unlock(import);
+	return ret;
+}
+
+static int rv_import_errno(int err)
+{
+	/* Exporters give up for a signal, but callers do not expect EINTR. */
+	if (err == -EINTR || err == -ERESTARTSYS)
+		return restart_syscall();
+	return err == -ENOMEM ? err : rv_refuse(-EOPNOTSUPP, CANNOT_IMPORT);
+}
+
 static int rv_import_pin(struct rv_import *import, int fd)
 {
 	struct ib_device *ibdev = import->importer->client->job->gid.ibdev;
 	struct ib_umem_dmabuf *umem;
-	struct dma_buf *pinned;
+	int ret;
 
-	umem = rv_try_ptr(ib_umem_dmabuf_get_pinned_revocable_and_lock(ibdev, 0,
-								       import->dmabuf->size, fd,
-								       IB_ACCESS_LOCAL_WRITE));
-	if (umem == ERR_PTR(-ENOMEM))
-		return -ENOMEM;
-	/* Exporters give up for a signal, but callers do not expect EINTR. */
-	if (umem == ERR_PTR(-EINTR) || umem == ERR_PTR(-ERESTARTSYS))
-		return restart_syscall();
+	umem = rv_try_ptr(ib_umem_dmabuf_get(ibdev, 0, import->dmabuf->size, fd,
+					     IB_ACCESS_LOCAL_WRITE, &rv_import_attach_ops));
 	if (IS_ERR(umem))
-		return rv_refuse(-EOPNOTSUPP, CANNOT_IMPORT);
-
+		return rv_import_errno(PTR_ERR(umem));
 	/* The core has looked the descriptor up again, and another thread may have replaced it. */
-	pinned = umem->attach->dmabuf;
-	if (pinned != import->dmabuf) {
-		dma_resv_unlock(pinned->resv);
+	if (umem->attach->dmabuf != import->dmabuf) {
 		ib_umem_release(&umem->umem);
 		return rv_refuse(-EBADF, NOT_DMABUF);
 	}
+
 	import->umem = umem;
-	ib_umem_dmabuf_set_revoke_locked(umem, rv_import_revoke, import);
-	rv_import_unlock(import);
-	return 0;
+	ret = rv_import_pin_attached(import);
+	if (!ret)
+		return 0;
+	ib_umem_release(&umem->umem);
+	return rv_import_errno(ret);
 }
 
 static struct rv_import *rv_import_create(struct rv_importer *importer,
@@ -252,7 +302,7 @@ static void rv_import_put(struct rv_import *import)
 	mutex_unlock(&importer->mutex);
 
 	rv_import_lock(import);
-	ib_umem_dmabuf_set_revoke_locked(import->umem, NULL, NULL);
+	import->umem->private = NULL;
 	rv_import_unlock(import);
 
 	trace_rv_gpu_unpin(importer->client->rank_id, rv_dmabuf_inode(dmabuf), dmabuf->size);
@@ -354,103 +404,77 @@ static int rv_import_map(const struct rv_import *import, struct ib_mr *ibmr, u64
 }
 
 /* A job's first registration of a dma-buf makes this.  It lasts as long as the job. */
-static struct rv_regqps *rv_dmabuf_regqps(struct rv_job *job)
+static struct rv_standby_qp *rv_dmabuf_standby(struct rv_job *job)
 {
 	/* Pairs with the exchange below. */
-	struct rv_regqps *regqps = smp_load_acquire(&job->parts.dmabuf_regqps), *other;
-	int ret;
+	struct rv_standby_qp *standby = smp_load_acquire(&job->parts.dmabuf_qp), *other;
 
-	if (regqps)
-		return regqps;
-	regqps = kzalloc_obj(*regqps, GFP_KERNEL_ACCOUNT);
-	if (!regqps)
-		return ERR_PTR(-ENOMEM);
-	ret = rv_budget_charge(job->budget, RV_DMABUF_QP_BYTES);
-	if (ret) {
-		kfree(regqps);
-		return ERR_PTR(ret);
-	}
-	rv_regqps_init(regqps, job);
-
-	other = cmpxchg(&job->parts.dmabuf_regqps, NULL, regqps);
+	if (standby)
+		return standby;
+	standby = rv_standby_create(job);
+	if (IS_ERR(standby))
+		return standby;
+	other = cmpxchg(&job->parts.dmabuf_qp, NULL, standby);
 	if (other)
-		rv_dmabuf_destroy_regqps(regqps);
-	return other ?: regqps;
+		rv_standby_destroy(standby);
+	return other ?: standby;
 }
 
-void rv_dmabuf_destroy_regqps(struct rv_regqps *regqps)
-{
-	rv_regqps_destroy(regqps);
-	rv_budget_uncharge(regqps->job->budget, RV_DMABUF_QP_BYTES);
-	kfree(regqps);
-}
-
-/* No key may begin to work after a revocation, and none may come while one does. */
-static int rv_dmabuf_load_enter(struct rv_regqp_gate *gate)
-{
-	struct rv_import *import = container_of(gate, struct rv_dmabuf_load, gate)->import;
-
-	rv_import_lock(import);
-	if (!import->revoked)
-		return 0;
-	rv_import_unlock(import);
-	return rv_refuse(-EFAULT, DMABUF_REVOKED);
-}
-
-static void rv_dmabuf_load_leave(struct rv_regqp_gate *gate)
-{
-	rv_import_unlock(container_of(gate, struct rv_dmabuf_load, gate)->import);
-}
-
-/* Gives @part a provider's MR, and makes that valid.  After an error, the caller kills it. */
-static int rv_dmabuf_mr_load(struct rv_dmabuf_mr *part, struct rv_regqps *regqps,
-			     const struct rv_dmabuf_request *request)
+/* Loads the provider's MR and makes it valid. */
+static int rv_dmabuf_mr_validate(struct rv_dmabuf_mr *part, struct rv_standby_qp *standby,
+				 const struct rv_dmabuf_request *request)
 {
 	u64 start = request->mr.range.start, size = rv_range_size(start, request->mr.range.last);
-	struct rv_dmabuf_load load = {
-		.gate = { .enter = rv_dmabuf_load_enter, .leave = rv_dmabuf_load_leave },
-		.import = part->import,
-	};
 	struct ib_reg_wr reg = { .wr.opcode = IB_WR_REG_MR };
-	const struct rv_job *job = regqps->job;
 	struct rv_mr *mr = part->mr;
 	int ret;
 
-	mr->ibmr = rv_try_ptr(ib_alloc_mr(job->pd, IB_MR_TYPE_MEM_REG,
-					  size >> ilog2(rv_fast_base_block(job->gid.ibdev))));
-	if (IS_ERR(mr->ibmr))
-		return rv_provider_mr_errno(job->device->provider, PTR_ERR(mr->ibmr));
-
-	/* Once this lock is dropped, a revocation may destroy the provider's MR. */
-	rv_import_lock(part->import);
-	list_add_tail(&part->node, &part->import->mrs);
 	ret = rv_import_map(part->import, mr->ibmr, start - request->base, size);
-	if (!ret) {
-		/* The IOVA is a DMA address so far, which must not reach user space. */
-		if (job->device->provider->lkey_keeps_dma_address)
-			mr->local_offset = mr->ibmr->iova - start;
-		mr->ibmr->iova = start;
-		/* The provider may have given it the key of the MR that was last destroyed. */
-		ib_update_fast_reg_key(mr->ibmr, atomic_inc_return(&rv_dmabuf_keys));
-		rv_mr_take_keys(mr, mr->ibmr);
-	}
-	rv_import_unlock(part->import);
 	if (ret)
 		return ret;
+	/* The IOVA is a DMA address so far, which must not reach user space. */
+	if (standby->job->device->provider->lkey_keeps_dma_address)
+		mr->local_offset = mr->ibmr->iova - start;
+	mr->ibmr->iova = start;
+	/* The provider may have given it the key of the MR that was last destroyed. */
+	ib_update_fast_reg_key(mr->ibmr, atomic_inc_return(&rv_dmabuf_keys));
+	rv_mr_take_keys(mr, mr->ibmr);
 
 	reg.mr = mr->ibmr;
 	reg.key = mr->rkey;
 	/* Peers may only write, and the device has no other reason to. */
 	if (request->mr.access & IB_ACCESS_REMOTE_WRITE)
 		reg.access = IB_ACCESS_LOCAL_WRITE | IB_ACCESS_REMOTE_WRITE;
-	return rv_regqps_execute_gated(regqps, &reg.wr, &load.gate);
+	list_add_tail(&part->node, &part->import->mrs);
+	return rv_standby_execute(standby, &reg.wr);
 }
 
-static void rv_dmabuf_mr_unload(struct rv_dmabuf_mr *part)
+/* Gives @part a provider's MR that is valid, or else none. */
+static int rv_dmabuf_mr_load(struct rv_dmabuf_mr *part, struct rv_standby_qp *standby,
+			     const struct rv_dmabuf_request *request)
 {
+	u64 size = rv_range_size(request->mr.range.start, request->mr.range.last);
+	const struct rv_job *job = standby->job;
+	struct rv_mr *mr = part->mr;
+	int ret;
+
+	ret = rv_standby_prepare(standby);
+	if (ret)
+		return ret;
+	mr->ibmr = rv_try_ptr(ib_alloc_mr(job->pd, IB_MR_TYPE_MEM_REG,
+					  size >> ilog2(rv_fast_base_block(job->gid.ibdev))));
+	if (IS_ERR(mr->ibmr)) {
+		ret = rv_provider_mr_errno(job->device->provider, PTR_ERR(mr->ibmr));
+		return ret == -ENOMEM && rv_device_is_short_of_keys(job->device) ? -ENOSPC : ret;
+	}
+	part->allocated = true;
+
 	rv_import_lock(part->import);
-	rv_dmabuf_mr_kill(part);
+	ret = rv_dmabuf_mr_validate(part, standby, request);
+	if (ret)
+		rv_dmabuf_mr_destroy(part);
 	rv_import_unlock(part->import);
+	return ret;
 }
 
 static void rv_dmabuf_revoke(struct rv_mr **mrs, unsigned int count)
@@ -460,7 +484,9 @@ static void rv_dmabuf_revoke(struct rv_mr **mrs, unsigned int count)
 	for (i = 0; i < count; i++) {
 		struct rv_dmabuf_mr *part = mrs[i]->dmabuf;
 
-		rv_dmabuf_mr_unload(part);
+		rv_import_lock(part->import);
+		rv_dmabuf_mr_destroy(part);
+		rv_import_unlock(part->import);
 		rv_import_put(part->import);
 		kfree(part);
 	}
@@ -475,21 +501,21 @@ static const struct rv_mr_ops rv_mr_dmabuf_ops = {
  * rv_dmabuf_register() - get keys for a part of a dma-buf; rv_mr_revoke() undoes this
  * @importer: the rank's importer, for which no other such call is under way
  * @mr: as for rv_mr_register().  Its client's function "lost" may be called from now on.
- * @request: what to register; no more than rv_dmabuf_max_size()
+ * @request: what to register; no more than the job's max_dmabuf_region
  *
- * Return: 0 or an errno.  -ENOMEM and -EDQUOT can mean that a limit is reached.
+ * Return: as for rv_mr_register(), or -ENOBUFS if the user has reached max_gpu_pinned.
  */
 int rv_dmabuf_register(struct rv_importer *importer, struct rv_mr *mr,
 		       const struct rv_dmabuf_request *request)
 {
 	struct rv_job *job = importer->client->job;
-	struct rv_regqps *regqps = rv_dmabuf_regqps(job);
+	struct rv_standby_qp *standby = rv_dmabuf_standby(job);
 	unsigned int tries = RV_DMABUF_TRIES;
 	struct rv_dmabuf_mr *part;
 	int ret;
 
-	if (IS_ERR(regqps))
-		return PTR_ERR(regqps);
+	if (IS_ERR(standby))
+		return PTR_ERR(standby);
 	part = kzalloc_obj(*part, GFP_KERNEL_ACCOUNT);
 	if (!part)
 		return -ENOMEM;
@@ -506,17 +532,16 @@ int rv_dmabuf_register(struct rv_importer *importer, struct rv_mr *mr,
 
 	/* After -EIO, the next try has a new QP. */
 	do {
-		ret = rv_dmabuf_mr_load(part, regqps, request);
+		ret = rv_dmabuf_mr_load(part, standby, request);
 		if (!ret) {
 			mr->ops = &rv_mr_dmabuf_ops;
 			mr->dmabuf = part;
 			atomic_inc(&job->device->nr_mrs);
 			return 0;
 		}
-		rv_dmabuf_mr_unload(part);
 	} while (ret == -EIO && --tries);
 
-	if (ret != -ENOMEM && ret != -EOPNOTSUPP && ret != -EFAULT)
+	if (ret != -ENOMEM && ret != -ENOSPC && ret != -EOPNOTSUPP && ret != -EFAULT)
 		ret = rv_refuse(-EFAULT, PIN_FAILED);
 	rv_import_put(part->import);
 err_uncharge:
@@ -524,13 +549,6 @@ err_uncharge:
 err_free:
 	kfree(part);
 	return ret;
-}
-
-/* Bytes in the largest MR of a dma-buf. */
-u64 rv_dmabuf_max_size(const struct rv_job *job)
-{
-	return round_down(min(rv_mr_max_size(job, true), rv_mr_fast_ops.max_size(job->gid.ibdev)),
-			  PAGE_SIZE);
 }
 
 /* This and the next are for an MR that rv_dmabuf_register() has made. */
@@ -548,6 +566,7 @@ bool rv_dmabuf_is_revoked(const struct rv_mr *mr)
 /* @importer is zeroed memory. */
 void rv_importer_init(struct rv_importer *importer, struct rv_mr_client *client)
 {
+	client->dmabufs = true;
 	importer->client = client;
 	mutex_init(&importer->mutex);
 	xa_init_flags(&importer->imports, XA_FLAGS_ACCOUNT);

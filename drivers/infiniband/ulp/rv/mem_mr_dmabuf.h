@@ -46,18 +46,23 @@ void rv_dmabuf_request_finish(struct rv_dmabuf_request *request);
 void rv_importer_init(struct rv_importer *importer, struct rv_mr_client *client);
 void rv_importer_destroy(struct rv_importer *importer);
 
-u64 rv_dmabuf_max_size(const struct rv_job *job);
 int rv_dmabuf_register(struct rv_importer *importer, struct rv_mr *mr,
 		       const struct rv_dmabuf_request *request);
 bool rv_dmabuf_backs(const struct dma_buf *dmabuf, const struct rv_mr *mr);
 bool rv_dmabuf_is_revoked(const struct rv_mr *mr);
-void rv_dmabuf_destroy_regqps(struct rv_regqps *regqps);
 
 /* Software providers have no device to which a dma-buf could be attached. */
 static inline bool rv_dmabuf_supported(const struct ib_device *ibdev)
 {
 	return IS_ENABLED(CONFIG_INFINIBAND_RV_GPU) && ibdev->dma_device &&
 	       rv_mr_fast_ops.max_size(ibdev);
+}
+
+/* Bytes in the largest MR of a dma-buf, for a job that is being created. */
+static inline u64 rv_dmabuf_max_size(const struct rv_job *job)
+{
+	return round_down(min(rv_mr_max_size(job, true), rv_mr_fast_ops.max_size(job->gid.ibdev)),
+			  PAGE_SIZE);
 }
 
 /* As /proc/PID/fdinfo shows it.  No two dma-bufs get the same. */

@@ -44,6 +44,18 @@ struct rv_survey {
 	u64 bytes;
 };
 
+/**
+ * struct rv_shortage - whose limit has been met; with none of these, it is the caller's memlock
+ * @job: that of a job's cgroups, or of the calling process's
+ * @device: the number of keys of a device
+ * @account: max_gpu_pinned of a user
+ */
+struct rv_shortage {
+	const struct rv_job *job;
+	const struct rv_device *device;
+	const struct rv_account *account;
+};
+
 static DEFINE_SPINLOCK(rv_donors_lock);
 static LIST_HEAD(rv_donors);
 static unsigned int rv_nr_donors;
@@ -57,18 +69,26 @@ static void rv_donor_leave(struct rv_donor *donor)
 		wake_up_var(&donor->visitors);
 }
 
-/* Finds a cache on @device, if that is given, or else one of @job or of the calling process. */
-static struct rv_donor *rv_reclaim_find_related(const struct rv_job *job,
-						const struct rv_device *device)
+/* Whether the regions of a cache count against the limit. */
+static bool rv_shortage_involves(const struct rv_shortage *shortage, const struct rv_cache *cache)
+{
+	if (shortage->device)
+		return rv_cache_is_on(cache, shortage->device);
+	if (shortage->account)
+		return cache->client.dmabufs && cache->client.job->account == shortage->account;
+	if (!shortage->job && cache->client.dmabufs)
+		return false;
+	return rv_cache_belongs_to(cache, current->mm, shortage->job);
+}
+
+static struct rv_donor *rv_reclaim_find_related(const struct rv_shortage *shortage)
 {
 	struct rv_donor *donor, *found = NULL;
 
 	spin_lock(&rv_donors_lock);
 	list_for_each_entry(donor, &rv_donors, node) {
-		bool related = device ? rv_cache_is_on(donor->cache, device) :
-					rv_cache_belongs_to(donor->cache, current->mm, job);
-
-		if (related && rv_cache_spare_bytes(donor->cache)) {
+		if (rv_shortage_involves(shortage, donor->cache) &&
+		    rv_cache_spare_bytes(donor->cache)) {
 			atomic_inc(&donor->visitors);
 			list_move_tail(&donor->node, &rv_donors);
 			found = donor;
@@ -79,8 +99,7 @@ static struct rv_donor *rv_reclaim_find_related(const struct rv_job *job,
 	return found;
 }
 
-static bool rv_reclaim_from_related(const struct rv_job *job, const struct rv_device *device,
-				    struct rv_amount need)
+static bool rv_reclaim_from_related(const struct rv_shortage *shortage, struct rv_amount need)
 {
 	/* Busy ranks keep making regions idle, so this visits no more donors than there are. */
 	unsigned int visits = READ_ONCE(rv_nr_donors);
@@ -89,7 +108,7 @@ static bool rv_reclaim_from_related(const struct rv_job *job, const struct rv_de
 	bool any = false;
 
 	while ((need.bytes || need.count) && visits-- &&
-	       (donor = rv_reclaim_find_related(job, device))) {
+	       (donor = rv_reclaim_find_related(shortage))) {
 		found = rv_cache_shed(donor->cache, need);
 		rv_donor_leave(donor);
 		need.bytes -= min(need.bytes, found.bytes);
@@ -101,14 +120,17 @@ static bool rv_reclaim_from_related(const struct rv_job *job, const struct rv_de
 
 /**
  * rv_reclaim_give_way() - revoke idle regions of caches that share a limit with the caller
- * @job: its ranks are asked, besides the files of the calling process; may be NULL
+ * @job: its ranks are asked, besides the files of the calling process.  NULL stands
+ *	for the memlock limit, so then only the host memory of those files is taken.
  * @need: the most to take
  *
  * Return: false if none of those had anything to give.
  */
 bool rv_reclaim_give_way(const struct rv_job *job, struct rv_amount need)
 {
-	return rv_reclaim_from_related(job, NULL, need);
+	struct rv_shortage shortage = { .job = job };
+
+	return rv_reclaim_from_related(&shortage, need);
 }
 
 /**
@@ -120,7 +142,23 @@ bool rv_reclaim_give_way(const struct rv_job *job, struct rv_amount need)
  */
 bool rv_reclaim_keys(const struct rv_device *device, unsigned int count)
 {
-	return rv_reclaim_from_related(NULL, device, (struct rv_amount) { .count = count });
+	struct rv_shortage shortage = { .device = device };
+
+	return rv_reclaim_from_related(&shortage, (struct rv_amount) { .count = count });
+}
+
+/**
+ * rv_reclaim_dmabufs() - revoke idle regions of dma-bufs, from all jobs of one user
+ * @account: a user who has reached max_gpu_pinned
+ * @need: the most to take
+ *
+ * Return: false if none of them had anything to give.
+ */
+bool rv_reclaim_dmabufs(const struct rv_account *account, struct rv_amount need)
+{
+	struct rv_shortage shortage = { .account = account };
+
+	return rv_reclaim_from_related(&shortage, need);
 }
 
 static enum lru_status rv_reclaim_visit(struct list_head *item, struct list_lru_one *list,

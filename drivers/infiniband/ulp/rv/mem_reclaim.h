@@ -14,5 +14,6 @@ struct rv_donor *rv_reclaim_enrol(struct rv_cache *cache);
 void rv_reclaim_withdraw(struct rv_donor *donor);
 bool rv_reclaim_give_way(const struct rv_job *job, struct rv_amount need);
 bool rv_reclaim_keys(const struct rv_device *device, unsigned int count);
+bool rv_reclaim_dmabufs(const struct rv_account *account, struct rv_amount need);
 
 #endif /* _RV_MEM_RECLAIM_H */

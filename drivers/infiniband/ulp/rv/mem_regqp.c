@@ -334,27 +334,16 @@ static struct rv_regqp *rv_regqps_get(struct rv_regqps *regqps)
 
 /*
  * Executes a chain of at most RV_REGQP_MAX_CHAIN requests.  After -EIO it is
- * unknown which of them took effect, but none is still in flight.  @gate may be NULL.
+ * unknown which of them took effect, but none is still in flight.
  */
-int rv_regqps_execute_gated(struct rv_regqps *regqps, struct ib_send_wr *chain,
-			    struct rv_regqp_gate *gate)
+int rv_regqps_execute(struct rv_regqps *regqps, struct ib_send_wr *chain)
 {
 	struct rv_regqp *regqp = rv_regqps_get(regqps);
-	bool failed = false;
-	int ret;
+	int ret = 0;
 
 	if (IS_ERR(regqp)) {
-		up(&regqps->turns);
-		return PTR_ERR(regqp);
-	}
-	ret = gate ? gate->enter(gate) : 0;
-	if (!ret) {
-		failed = !rv_regqp_run(regqp, regqps->job->device, chain);
-		if (gate)
-			gate->leave(gate);
-	}
-
-	if (!failed) {
+		ret = PTR_ERR(regqp);
+	} else if (rv_regqp_run(regqp, regqps->job->device, chain)) {
 		spin_lock(&regqps->lock);
 		list_add(&regqp->node, &regqps->idle);
 		spin_unlock(&regqps->lock);
@@ -366,4 +355,69 @@ int rv_regqps_execute_gated(struct rv_regqps *regqps, struct ib_send_wr *chain,
 	}
 	up(&regqps->turns);
 	return ret;
+}
+
+/* Returns a standby that has no QP yet, or an error pointer. */
+struct rv_standby_qp *rv_standby_create(struct rv_job *job)
+{
+	struct rv_standby_qp *standby;
+	int ret;
+
+	standby = kzalloc_obj(*standby, GFP_KERNEL_ACCOUNT);
+	if (!standby)
+		return ERR_PTR(-ENOMEM);
+	ret = rv_budget_charge(job->budget, RV_REGQP_BYTES);
+	if (ret) {
+		kfree(standby);
+		return ERR_PTR(ret);
+	}
+	standby->job = job;
+	mutex_init(&standby->mutex);
+	return standby;
+}
+
+/* @standby may be NULL. */
+void rv_standby_destroy(struct rv_standby_qp *standby)
+{
+	if (!standby)
+		return;
+	if (standby->regqp)
+		rv_regqp_destroy(standby->regqp);
+	rv_budget_uncharge(standby->job->budget, RV_REGQP_BYTES);
+	mutex_destroy(&standby->mutex);
+	kfree(standby);
+}
+
+/* Makes the QP if there is none.  The caller does not hold that other lock yet. */
+int rv_standby_prepare(struct rv_standby_qp *standby)
+{
+	struct rv_regqp *regqp;
+
+	if (READ_ONCE(standby->regqp))
+		return 0;
+	if (rv_device_is_removing(standby->job->device))
+		return -ENODEV;
+	regqp = rv_regqp_create(standby->job, 0);
+	if (IS_ERR(regqp))
+		return PTR_ERR(regqp);
+
+	guard(mutex)(&standby->mutex);
+	if (standby->regqp)
+		rv_regqp_destroy(regqp);
+	else
+		WRITE_ONCE(standby->regqp, regqp);
+	return 0;
+}
+
+/* As rv_regqps_execute().  Without a QP this gives -EIO too. */
+int rv_standby_execute(struct rv_standby_qp *standby, struct ib_send_wr *chain)
+{
+	guard(mutex)(&standby->mutex);
+	if (!standby->regqp)
+		return -EIO;
+	if (rv_regqp_run(standby->regqp, standby->job->device, chain))
+		return 0;
+	rv_regqp_destroy(standby->regqp);
+	WRITE_ONCE(standby->regqp, NULL);
+	return -EIO;
 }

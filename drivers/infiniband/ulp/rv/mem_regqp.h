@@ -30,26 +30,28 @@ struct rv_regqps {
 };
 
 /**
- * struct rv_regqp_gate - a lock that must be held while a chain takes effect
- * @enter: takes it, or returns an errno, and then the chain is not posted
- * @leave: drops it
+ * struct rv_standby_qp - one such QP, for callers who hold a lock of somebody else's
+ * @job: whose it is
+ * @mutex: protects @regqp, and is held while that executes a chain
+ * @regqp: the QP, or NULL before it is made and after it has failed
  *
- * Making a QP takes the RTNL, so not every lock can be held around the whole call.
+ * Making a QP takes the RTNL, and so may whoever has a turn of &struct rv_regqps.
+ * Here that is a separate step, so executing waits for nothing but the device.
  */
-struct rv_regqp_gate {
-	int (*enter)(struct rv_regqp_gate *gate);
-	void (*leave)(struct rv_regqp_gate *gate);
+struct rv_standby_qp {
+	struct rv_job *job;
+	struct mutex mutex;		/* protects @regqp */
+	struct rv_regqp *regqp;
 };
 
 void rv_regqps_init(struct rv_regqps *regqps, struct rv_job *job);
 void rv_regqps_destroy(struct rv_regqps *regqps);
 void rv_regqps_trim(struct rv_regqps *regqps);
-int rv_regqps_execute_gated(struct rv_regqps *regqps, struct ib_send_wr *chain,
-			    struct rv_regqp_gate *gate);
+int rv_regqps_execute(struct rv_regqps *regqps, struct ib_send_wr *chain);
 
-static inline int rv_regqps_execute(struct rv_regqps *regqps, struct ib_send_wr *chain)
-{
-	return rv_regqps_execute_gated(regqps, chain, NULL);
-}
+struct rv_standby_qp *rv_standby_create(struct rv_job *job);
+void rv_standby_destroy(struct rv_standby_qp *standby);
+int rv_standby_prepare(struct rv_standby_qp *standby);
+int rv_standby_execute(struct rv_standby_qp *standby, struct ib_send_wr *chain);
 
 #endif /* _RV_MEM_REGQP_H */

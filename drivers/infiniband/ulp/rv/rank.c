@@ -11,6 +11,7 @@
 
 #include "conn_listen.h"
 #include "mem_mr_fast.h"
+#include "mem_regqp.h"
 #include "rank.h"
 #include "rank_trace.h"
 
@@ -24,6 +25,7 @@ static int rv_rank_create_job_parts(struct rv_job *job, struct rv_job_parts *par
 	parts->peers = rv_peer_table_create(job, rv_listen_handler);
 	if (!parts->peers)
 		return -ENOMEM;
+	parts->max_dmabuf_region = rv_dmabuf_max_size(job);
 	if (!rv_mr_needs_fast_reg(job))
 		return 0;
 
@@ -38,8 +40,7 @@ static void rv_rank_destroy_job_parts(struct rv_job_parts *parts)
 	rv_peer_table_destroy(parts->peers);
 	if (parts->fast_pool)
 		rv_fast_pool_destroy(parts->fast_pool);
-	if (IS_ENABLED(CONFIG_INFINIBAND_RV_GPU) && parts->dmabuf_regqps)
-		rv_dmabuf_destroy_regqps(parts->dmabuf_regqps);
+	rv_standby_destroy(parts->dmabuf_qp);
 }
 
 static const struct rv_job_ops rv_rank_job_ops = {
@@ -50,10 +51,8 @@ static const struct rv_job_ops rv_rank_job_ops = {
 static void rv_rank_free(struct work_struct *work)
 {
 	struct rv_rank *rank = container_of(to_rcu_work(work), struct rv_rank, free_work);
-	struct rv_gpu *gpu = rv_rank_gpu(rank);
 
-	if (gpu)
-		rv_gpu_destroy(gpu);
+	rv_gpu_destroy(rv_rank_gpu(rank));
 	rv_cache_destroy(&rank->cache);
 	rv_poster_destroy(&rank->poster);
 	rv_budget_put(rank->budget);
@@ -110,11 +109,8 @@ static void rv_rank_linger(struct work_struct *work)
 
 static void rv_rank_stop_caches(struct rv_rank *rank)
 {
-	struct rv_gpu *gpu = rv_rank_gpu(rank);
-
 	rv_cache_stop(&rank->cache);
-	if (gpu)
-		rv_cache_stop(&gpu->cache);
+	rv_gpu_stop(rv_rank_gpu(rank));
 }
 
 /* After this, no command gets a region, posts a write or looks up a peer. */
@@ -129,7 +125,6 @@ static void rv_rank_disable(struct rv_rank *rank, enum rv_rank_state state)
 /* Returns whether writes in flight keep a region whose key lets peers in. */
 static bool rv_rank_detach(struct rv_rank *rank, enum rv_rank_state state)
 {
-	struct rv_gpu *gpu = rv_rank_gpu(rank);
 	bool exposed;
 
 	lockdep_assert_held(&rank->mutex);
@@ -143,8 +138,7 @@ static bool rv_rank_detach(struct rv_rank *rank, enum rv_rank_state state)
 	rv_filler_finish(&rank->filler);
 	rv_rank_watch_writes(rank, rv_poster_nr_in_flight(&rank->poster));
 	exposed = rv_cache_close(&rank->cache);
-	if (gpu)
-		exposed |= rv_gpu_close(gpu);
+	exposed |= rv_gpu_close(rv_rank_gpu(rank));
 	return exposed;
 }
 
@@ -208,18 +202,6 @@ static int rv_rank_query_port(struct rv_rank *rank, const struct rv_job *job)
 	return 0;
 }
 
-static int rv_rank_fit_gpu(struct rv_gpu *gpu, struct rv_attach_request *request,
-			   const struct rv_job *job)
-{
-	int ret;
-
-	if (!rv_gpu_if_built(gpu))
-		return 0;
-	ret = rv_gpu_fit(gpu, job);
-	request->max_gpu_region = gpu->max_region;
-	return ret;
-}
-
 static void rv_rank_set_gpu(struct rv_rank *rank, struct rv_gpu *gpu)
 {
 	/* Commands find it without a lock.  Pairs with the acquire in rv_rank_gpu(). */
@@ -240,7 +222,7 @@ static struct rv_job *rv_rank_join(struct rv_rank *rank, struct rv_attach_reques
 	ret = rv_holder_open(&rank->holder, job->parts.peers);
 	if (ret)
 		goto err_leave;
-	ret = rv_rank_query_port(rank, job) ?: rv_rank_fit_gpu(gpu, request, job) ?:
+	ret = rv_rank_query_port(rank, job) ?: rv_gpu_fit(gpu, job, &request->max_gpu_region) ?:
 	      request->confirm(request, job, rank->member.index);
 	if (ret)
 		goto err_holder;
@@ -273,10 +255,8 @@ static void rv_rank_go_live(struct rv_rank *rank, const struct rv_attach_request
 	spin_lock_bh(&rank->lock);
 	if (ring_memory)
 		rv_ring_install(&rank->ring, ring_memory, request->ring_size, rank->budget);
-	if (rv_gpu_if_built(gpu)) {
-		rv_gpu_open(gpu, &rank->cache, job, rank->budget);
-		rv_rank_set_gpu(rank, gpu);
-	}
+	rv_gpu_open(gpu, &rank->cache, job, rank->budget);
+	rv_rank_set_gpu(rank, gpu);
 	rv_cache_open(&rank->cache, job, rank->budget, request->cache_limit);
 	/* If the device's removal has disabled the rank meanwhile, it will detach it next. */
 	if (rank->state == RV_RANK_NEW)
@@ -298,8 +278,8 @@ static void rv_rank_go_live(struct rv_rank *rank, const struct rv_attach_request
  */
 int rv_rank_attach(struct rv_rank *rank, struct rv_attach_request *request)
 {
-	struct rv_gpu *gpu = NULL;
 	void *ring_memory = NULL;
+	struct rv_gpu *gpu;
 	struct rv_job *job;
 	int ret;
 
@@ -318,11 +298,9 @@ int rv_rank_attach(struct rv_rank *rank, struct rv_attach_request *request)
 		if (!ring_memory)
 			goto err_budget;
 	}
-	if (IS_ENABLED(CONFIG_INFINIBAND_RV_GPU) && request->gpu_limit) {
-		gpu = rv_gpu_create(rank->id, request->gpu_limit);
-		if (!gpu)
-			goto err_ring;
-	}
+	gpu = rv_gpu_create(rank->id, request->gpu_limit);
+	if (IS_ERR(gpu))
+		goto err_ring;
 	job = rv_rank_join(rank, request, gpu);
 	if (IS_ERR(job)) {
 		ret = PTR_ERR(job);
@@ -332,8 +310,7 @@ int rv_rank_attach(struct rv_rank *rank, struct rv_attach_request *request)
 	return 0;
 
 err_gpu:
-	if (rv_gpu_if_built(gpu))
-		rv_gpu_destroy(gpu);
+	rv_gpu_destroy(gpu);
 err_ring:
 	vfree(ring_memory);
 err_budget:
@@ -359,9 +336,9 @@ int rv_rank_attach_gpu_only(struct rv_rank *rank, u64 limit)
 	ret = rv_rank_check_new(rank);
 	if (ret)
 		return ret;
-	gpu = IS_ENABLED(CONFIG_INFINIBAND_RV_GPU) ? rv_gpu_create(rank->id, limit) : NULL;
-	if (!gpu)
-		return -ENOMEM;
+	gpu = rv_gpu_create(rank->id, limit);
+	if (IS_ERR(gpu))
+		return PTR_ERR(gpu);
 	rv_rank_set_gpu(rank, gpu);
 	/* Pairs with the acquire in rv_rank_check_new(). */
 	smp_store_release(&rank->has_attached, true);
@@ -385,7 +362,6 @@ static void rv_rank_await_drain(struct rv_rank *rank)
  */
 void rv_rank_close(struct rv_rank *rank)
 {
-	struct rv_gpu *gpu = rv_rank_gpu(rank);
 	bool exposed;
 
 	mutex_lock(&rank->mutex);
@@ -395,8 +371,7 @@ void rv_rank_close(struct rv_rank *rank)
 
 	if (exposed && current->mm)
 		rv_rank_await_drain(rank);
-	if (gpu)
-		rv_mapper_close(&gpu->mapper);
+	rv_gpu_unmap_all(rv_rank_gpu(rank));
 	rv_ring_destroy(&rank->ring);
 	rv_rank_put(rank);
 }
@@ -673,8 +648,6 @@ int rv_rank_subscribe(struct rv_rank *rank, bool on)
 static void rv_rank_fill_report(struct rv_rank *rank, const struct rv_job *job,
 				struct rv_rank_report *report)
 {
-	struct rv_gpu *gpu = rv_rank_gpu(rank);
-
 	report->job_id = job->id;
 	report->index = rank->member.index;
 	/* This ends the string even if a rename is under way. */
@@ -686,9 +659,7 @@ static void rv_rank_fill_report(struct rv_rank *rank, const struct rv_job *job,
 	report->nr_waiting = rv_ring_nr_waiting(&rank->ring);
 	rv_ring_read_traffic(&rank->ring, &report->traffic);
 	rv_cache_read_stats(&rank->cache, &report->cache);
-	memset(&report->gpu, 0, sizeof(report->gpu));
-	if (gpu)
-		rv_gpu_read_report(gpu, &report->gpu);
+	rv_gpu_read_report(rv_rank_gpu(rank), &report->gpu);
 }
 
 /**

@@ -9,6 +9,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "../verify/system.h"
 #include "../view.h"
 #include "findings.h"
 #include "gpu.h"
@@ -127,7 +128,10 @@ static bool driver_offers(uint64_t offered)
 
 	if (offered & RV_CAP_GPU_DIRECT && offered & RV_CAP_INTEL_GPU)
 		return true;
-	if (offered & RV_CAP_DMABUF) {
+	if (!read_number("", "/sys/module/rv/parameters/max_gpu_pinned")) {
+		found("gpu", VERDICT_FAILED, "rv's parameter max_gpu_pinned is 0, " ABORTS);
+		remedy("raise it, or " DO_WITHOUT);
+	} else if (offered & RV_CAP_DMABUF) {
 		device = device_without_dmabufs();
 		found("gpu", VERDICT_FAILED, "%s takes no dma-bufs, and every device must, %s",
 		      device, ABORTS);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-3-Clause
 /* GPU memory: regions and CPU mappings of dma-bufs, their limits and their ends. */
 #include <pthread.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 
 #include "lib/dice.h"
@@ -9,6 +10,7 @@
 #include "rv_harness.h"
 
 #define SIZE		(256 * KIB)
+#define FEW_KEYS	32
 #define GPU_MODE	(RV_RDMA_MODE_KERNEL | RV_RDMA_MODE_GPU)
 #define GPU_BITS	(RV_CAP_GPU_DIRECT | RV_CAP_INTEL_GPU)
 #define INSTANCE	"/sys/kernel/tracing/instances/rv_selftest"
@@ -87,6 +89,9 @@ TEST_F(fresh, psm3_is_offered_only_what_it_can_use)
 	EXPECT_EQ(0, ask(4, GPU_BITS).capability & RV_CAP_GPU_MASK);
 	EXPECT_EQ(0, ask(6, GPU_BITS | RV_CAP_USER_MR).capability & RV_CAP_GPU_MASK);
 	EXPECT_NE(0, ask(4, 0).capability & RV_CAP_DMABUF);
+
+	override_param(_metadata, "max_gpu_pinned", 0);
+	EXPECT_EQ(0, ask(6, GPU_BITS).capability & RV_CAP_GPU_MASK);
 }
 
 TEST_F(fresh, attach_gives_the_limits)
@@ -122,6 +127,29 @@ TEST_F(fresh, attach_gives_the_limits)
 	plain.params.rdma_mode = GPU_MODE | RV_RDMA_MODE_UPSIZE_GPU;
 	ASSERT_EQ(0, rank_start(&plain));
 	EXPECT_EQ(param_get("gpu_rdma_cache_size"), gpu_stats(&plain).limit_cache_size);
+}
+
+static struct rv_attach_params_out_dmabuf attach_reply(struct __test_metadata *_metadata)
+{
+	struct rv_attach_params attach = { .in = client.rank.params };
+	struct rank rank = client.rank;
+
+	ASSERT_EQ(0, rank_open(&rank) ?: rank_ioctl(&rank, RV_IOCTL_ATTACH, &attach));
+	return attach.out_dmabuf;
+}
+
+TEST_F(fresh, a_job_keeps_its_largest_region_and_pieces_stay_small)
+{
+	struct rv_attach_params_out_dmabuf first;
+
+	use_gpu(_metadata, GPU_BAR);
+	client.rank.params.gpu_cache_size = 1024;
+	override_param(_metadata, "max_fr_pages", 16384);
+	first = attach_reply(_metadata);
+	ASSERT_LT(16 * MIB, first.max_dmabuf_region);
+	EXPECT_EQ(16 * MIB, first.gpu.max_fmr_size);
+	ASSERT_EQ(0, param_set("max_fr_pages", 16));
+	EXPECT_EQ(first.max_dmabuf_region, attach_reply(_metadata).max_dmabuf_region);
 }
 
 static void expect_data_in_every_direction(struct __test_metadata *_metadata)
@@ -172,6 +200,15 @@ TEST_F(fresh, a_bar_carries_data)
 	expect_data_in_every_direction(_metadata);
 }
 
+TEST_F(fresh, a_buffer_that_moves_when_pinned_carries_data)
+{
+	link_gpus(_metadata, GPU_MOVES);
+	expect_data_in_every_direction(_metadata);
+	EXPECT_EQ(0, gpu_stats(&client.rank).inval_mr);
+	rank_close(&client.rank);
+	EXPECT_EQ(0, gpu_pins(&buf));
+}
+
 TEST_F(fresh, posts_find_their_source_in_either_cache)
 {
 	struct rv_batch_result results[3];
@@ -197,7 +234,8 @@ TEST_F(fresh, posts_find_their_source_in_either_cache)
 				   PAGE + 1));
 	EXPECT_EQ(-EINVAL, spoiled(&client.rank, RV_IOCTL_POST_RDMA_WR_IMMED, write,
 				   in.loc_mr_access, ACCESS_RECV));
-	write.in.loc_mr_handle = 0;
+	EXPECT_EQ(-EINVAL, spoiled(&client.rank, RV_IOCTL_POST_RDMA_WR_IMMED, write,
+				   in.loc_mr_handle, 0));
 	EXPECT_EQ(0, conn_post(&client.conn, &write) ?: take_completion(&client.rank, 1));
 }
 
@@ -291,7 +329,7 @@ TEST_F(fresh, a_hit_needs_the_same_buffer_at_the_same_place)
 	EXPECT_EQ(0, receive(&again) ?: receive(&view));
 	EXPECT_EQ(1, gpu_stats(&client.rank).hit_reg);
 	EXPECT_EQ(3, gpu_stats(&client.rank).miss_reg);
-	EXPECT_EQ(0, gpu_stats(&client.rank).remove);
+	EXPECT_EQ(2, gpu_stats(&client.rank).remove);
 }
 
 TEST_F(fresh, another_alloc_id_ends_the_old_entries)
@@ -321,6 +359,47 @@ TEST_F(fresh, another_alloc_id_ends_the_old_entries)
 	EXPECT_EQ(0, gpu_stats(&client.rank).hit);
 	EXPECT_EQ(3, gpu_stats(&client.rank).remove_reg);
 	EXPECT_EQ(1, gpu_stats(&client.rank).remove_mmap);
+}
+
+TEST_F(fresh, a_new_allocation_ends_all_at_its_addresses)
+{
+	struct gpu_buf part;
+
+	use_gpu(_metadata, GPU_BAR);
+	ASSERT_EQ(0, rank_start(&client.rank));
+	for (size_t offset = PAGE; offset < SIZE; offset += PAGE)
+		ASSERT_EQ(0, gpu_reg(&view, &client.rank, &buf, offset, PAGE) ?:
+			     region_dereg(&view.region));
+	other.base = buf.base;
+	ASSERT_EQ(0, gpu_reg(&view, &client.rank, &other, 0, PAGE));
+	EXPECT_EQ(1, gpu_stats(&client.rank).count);
+	EXPECT_TRUE(wait_for(!gpu_pins(&buf)));
+
+	/* One that has come behind the first region of another goes when that needs its place. */
+	part = buf;
+	part.base += 2 * PAGE;
+	ASSERT_EQ(0, gpu_reg(&view, &client.rank, &part, 0, PAGE) ?: region_dereg(&view.region));
+	ASSERT_EQ(0, gpu_cache(&client.rank, &other));
+	EXPECT_TRUE(wait_for(!gpu_pins(&buf)));
+	EXPECT_EQ(2, gpu_stats(&client.rank).count);
+}
+
+TEST_F(fresh, a_refused_command_unmaps_nothing)
+{
+	void *cpu;
+
+	use_gpu(_metadata, GPU_BAR);
+	client.rank.params.gpu_cache_size = 1;
+	ASSERT_EQ(0, rank_start(&client.rank) ?: gpu_cache(&client.rank, &buf));
+	ASSERT_EQ(0, gpu_map(&cpu, &client.rank, &buf));
+	other = buf;
+	ASSERT_EQ(0, gpu_alloc(&buf, GPU_NO_MMAP, 2 * MIB));
+	buf.base = other.base;
+	EXPECT_EQ(-EINVAL, reg_with(length, 2 * MIB));
+	EXPECT_EQ(-EINVAL, map_with(gpu_buf_size, 2 * MIB));
+	EXPECT_EQ(-EOPNOTSUPP, map_with(gpu_buf_size, MIB));
+	EXPECT_TRUE(is_mapped(cpu));
+	EXPECT_EQ(0, gpu_stats(&client.rank).remove);
 }
 
 TEST_F(fresh, a_full_cache_evicts_before_it_refuses)
@@ -364,13 +443,13 @@ TEST_F(fresh, each_type_of_eviction_keeps_to_its_cache)
 	EXPECT_EQ(0, rank_evict(&client.rank, buf.base, SIZE));
 	EXPECT_EQ(1, evict_amount(1, 0));
 	EXPECT_EQ(0, gpu_pins(&buf));
+	EXPECT_EQ(1, evict_amount(0, 9));
 	EXPECT_TRUE(is_mapped(cpu));
-	EXPECT_EQ(2, evict_amount(0, 9));
-	EXPECT_FALSE(is_mapped(cpu));
 
 	ASSERT_EQ(0, gpu_cache(&client.rank, &buf) ?: gpu_map(&cpu, &client.rank, &buf));
 	ASSERT_EQ(0, gpu_cache(&client.rank, &other));
 	EXPECT_EQ(2, gpu_evict(&client.rank, &buf));
+	EXPECT_FALSE(is_mapped(cpu));
 	EXPECT_EQ(0, gpu_evict(&client.rank, &buf));
 	exact.in.search.addr = ptr_to_u64(other.base);
 	exact.in.search.length = SIZE;
@@ -411,17 +490,82 @@ TEST_F(fresh, a_user_is_charged_for_whole_buffers)
 	}
 }
 
-/* Skips on a kernel whose exporters cannot revoke what is pinned. */
-static void require_revocation(struct __test_metadata *_metadata)
+/* The two ends have different addresses, and so are in different jobs. */
+TEST_F(fresh, the_users_limit_takes_dmabufs_of_any_job_and_nothing_else)
 {
-	FILE *symbols = fopen("/proc/kallsyms", "r");
-	bool found = false;
-	char line[256];
+	struct region host;
 
-	while (symbols && !found && fgets(line, sizeof(line), symbols))
-		found = strstr(line, " ib_umem_dmabuf_set_revoke_locked");
-	require(_metadata, found, "a kernel that revokes dma-bufs");
-	fclose(symbols);
+	use_gpu(_metadata, GPU_BAR);
+	override_param(_metadata, "max_gpu_pinned", 1);
+	ASSERT_EQ(0, gpu_alloc(&other, GPU_BAR, MIB) ?: rank_start(&server.rank));
+	ASSERT_EQ(0, gpu_cache(&server.rank, &other));
+	if (in_child(_metadata))
+		_exit(rank_start(&client.rank) || gpu_cache(&client.rank, &buf));
+	EXPECT_EQ(0, gpu_pins(&other));
+
+	ASSERT_EQ(0, rank_start(&client.rank) ?: region_alloc(&host, &client.rank, PAGE));
+	ASSERT_EQ(0, region_dereg(&host) ?: gpu_reg(&view, &client.rank, &other, 0, PAGE));
+	EXPECT_EQ(-ENOMEM, gpu_cache(&client.rank, &buf));
+	EXPECT_EQ(1, rank_cache_stats(&client.rank).count);
+}
+
+TEST_F(fresh, the_memlock_limit_takes_no_dmabuf)
+{
+	const struct rlimit limit = { MIB, MIB };
+	struct region first, second;
+
+	use_gpu(_metadata, GPU_BAR);
+	require_root(_metadata);
+	if (in_child(_metadata)) {
+		become_user(_metadata, ORDINARY_UID);
+		_exit(setrlimit(RLIMIT_MEMLOCK, &limit) || rank_start(&client.rank) ||
+		      gpu_cache(&client.rank, &buf) ||
+		      region_alloc(&first, &client.rank, 3 * SIZE) ||
+		      region_alloc(&second, &client.rank, 3 * SIZE) != -ENOMEM || !gpu_pins(&buf));
+	}
+}
+
+/* Fills an adapter that has few keys with regions of @buf, and returns how many it took. */
+static int hold_all_keys(struct __test_metadata *_metadata, struct view held[FEW_KEYS + 1])
+{
+	int count = 0, ret;
+
+	use_gpu(_metadata, GPU_BAR);
+	override_param(_metadata, ADAPTER_PARAM("keys"), FEW_KEYS);
+	use_own_adapter(_metadata);
+	set_both(rdma_mode, GPU_MODE);
+	ASSERT_EQ(0, rank_start(&client.rank) ?: rank_start(&server.rank));
+	while (!(ret = gpu_reg(&held[count], &client.rank, &buf, count * PAGE, PAGE)))
+		ASSERT_GE(FEW_KEYS, ++count);
+	ASSERT_EQ(-ENOMEM, ret);
+	ASSERT_LT(FEW_KEYS / 2, count);
+	return count;
+}
+
+TEST_F(fresh, the_job_that_has_the_keys_gives_them_up)
+{
+	struct view held[FEW_KEYS + 1];
+	int count = hold_all_keys(_metadata, held);
+
+	for (int i = 0; i < count; i++)
+		ASSERT_EQ(0, region_dereg(&held[i].region));
+	for (int i = 0; i < FEW_KEYS / 2; i++)
+		ASSERT_EQ(0, gpu_reg(&view, &server.rank, &other, i * PAGE, PAGE) ?:
+			     region_dereg(&view.region));
+	EXPECT_EQ(0, gpu_stats(&server.rank).evict);
+}
+
+TEST_F(fresh, a_revoked_key_is_not_given_out_while_it_is_held)
+{
+	struct view held[FEW_KEYS + 1];
+
+	hold_all_keys(_metadata, held);
+	EXPECT_EQ(0, gpu_revoke(&buf));
+	/* rv does not trust the invalidations of other providers, and destroys their MRs. */
+	if (personality_is("irdma") || personality_is("mlx5") || personality_is("bnxt_re"))
+		EXPECT_EQ(-ENOMEM, gpu_cache(&client.rank, &other));
+	ASSERT_EQ(0, region_dereg(&held[0].region));
+	EXPECT_TRUE(wait_for(!gpu_cache(&client.rank, &other)));
 }
 
 TEST_F(fresh, the_exporter_can_revoke)
@@ -429,7 +573,6 @@ TEST_F(fresh, the_exporter_can_revoke)
 	struct view idle, spared, host, again;
 
 	link_gpus(_metadata, GPU_BAR);
-	require_revocation(_metadata);
 	ASSERT_EQ(0, gpu_reg(&view, &client.rank, &buf, 0, PAGE));
 	ASSERT_EQ(0, gpu_reg(&idle, &client.rank, &buf, PAGE, PAGE) ?: region_dereg(&idle.region));
 	ASSERT_EQ(0, gpu_reg(&spared, &client.rank, &other, 0, PAGE));
@@ -445,6 +588,14 @@ TEST_F(fresh, the_exporter_can_revoke)
 	EXPECT_EQ(0, receive(&again));
 	EXPECT_EQ(0, gpu_stats(&client.rank).hit);
 	EXPECT_TRUE(key_is_dead(&idle));
+}
+
+TEST_F(fresh, a_revoked_key_is_dead_while_it_is_held)
+{
+	link_gpus(_metadata, GPU_MOVES);
+	ASSERT_EQ(0, gpu_reg(&view, &client.rank, &buf, 0, PAGE) ?: receive(&view));
+	EXPECT_EQ(0, gpu_revoke(&buf));
+	EXPECT_TRUE(key_is_dead(&view));
 }
 
 static bool stop_revoking;
@@ -465,7 +616,6 @@ TEST_F(fresh, revocation_races_with_registration)
 	pthread_t revoker;
 
 	use_gpu(_metadata, GPU_BAR);
-	require_revocation(_metadata);
 	ASSERT_EQ(0, rank_start(&client.rank));
 	ASSERT_EQ(0, pthread_create(&revoker, NULL, keep_revoking, &seed));
 	for (unsigned int i = 0; i < scaled(600) || !gpu_stats(&client.rank).inval_mr; i++) {
@@ -539,7 +689,6 @@ static bool sender_hears_once_the_server_reads(void)
 TEST_F(fresh, a_write_in_flight_fails_when_its_buffer_is_revoked)
 {
 	use_gpu(_metadata, GPU_BAR);
-	require_revocation(_metadata);
 	stall_a_write(_metadata, ACCESS_GPU_SEND);
 	EXPECT_EQ(0, gpu_revoke(&buf));
 	ASSERT_TRUE(wait_for(sender_hears_once_the_server_reads()));
@@ -614,16 +763,26 @@ static void expect_cached_mappings(struct __test_metadata *_metadata, enum gpu_k
 	ASSERT_EQ(0, rank_ioctl(&client.rank, RV_IOCTL_GPU_PIN_MMAP_R0, &old));
 	EXPECT_TRUE(pattern_matches((void *)(uintptr_t)old.out.host_buf_addr, SIZE, 3));
 
+	/* PSM3 may be using a mapping at any time, so none goes to make room. */
+	cpu = (void *)(uintptr_t)old.out.host_buf_addr;
 	ASSERT_EQ(0, gpu_alloc(&large, kind, MIB + PAGE));
 	EXPECT_EQ(-EINVAL, gpu_map(&again, &client.rank, &large));
 	large.size = MIB;
+	EXPECT_EQ(-EINVAL, gpu_map(&again, &client.rank, &large));
+	EXPECT_EQ(-ENOENT, evict_amount(1, 0));
+	ASSERT_TRUE(is_mapped(cpu));
+	EXPECT_TRUE(pattern_matches(cpu, SIZE, 3));
+
+	/* That of an allocation that is gone does make room. */
+	large.base = buf.base;
 	ASSERT_EQ(0, gpu_map(&again, &client.rank, &large));
 	EXPECT_EQ(MIB, gpu_stats(&client.rank).cache_size_mmap);
 	EXPECT_EQ(1, gpu_stats(&client.rank).hit_mmap);
 	EXPECT_EQ(3, gpu_stats(&client.rank).miss_mmap);
-	EXPECT_EQ(1, gpu_stats(&client.rank).remove_mmap);
+	EXPECT_EQ(2, gpu_stats(&client.rank).remove_mmap);
+	EXPECT_EQ(2, gpu_stats(&client.rank).full_mmap);
+	EXPECT_EQ(1, gpu_evict(&client.rank, &large));
 	EXPECT_EQ(1, gpu_stats(&client.rank).evict_mmap);
-	EXPECT_EQ(1, evict_amount(1, 0));
 	EXPECT_FALSE(is_mapped(again));
 }
 
@@ -661,6 +820,18 @@ TEST_F(fresh, what_has_replaced_a_mapping_is_left_alone)
 	EXPECT_EQ(1, gpu_evict(&client.rank, &buf));
 	EXPECT_TRUE(is_mapped(first));
 	EXPECT_TRUE(is_mapped(second + PAGE));
+
+	/* So is the process's own mapping of the very same dma-buf. */
+	ASSERT_EQ(0, gpu_map(&first, &client.rank, &buf));
+	ASSERT_EQ(first, mmap(first, SIZE, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED,
+			      buf.fd, 0));
+	EXPECT_EQ(1, gpu_evict(&client.rank, &buf));
+	EXPECT_TRUE(is_mapped(first));
+
+	ASSERT_EQ(0, gpu_map(&first, &client.rank, &buf) ?: mprotect(first, SIZE, PROT_READ));
+	ASSERT_EQ(0, gpu_map(&second, &client.rank, &buf));
+	EXPECT_NE(first, second);
+	EXPECT_TRUE(is_mapped(first));
 }
 
 static void stop_tracing(void)
@@ -723,7 +894,10 @@ static void take_random_step(struct __test_metadata *_metadata, unsigned int *di
 		chosen->alloc_id = roll(dice, 3);
 		break;
 	case 1:
-		ASSERT_EQ(0, gpu_map(&cpu, &client.rank, chosen));
+		ret = gpu_map(&cpu, &client.rank, chosen);
+		if (ret == -EINVAL && gpu_stats(&client.rank).cache_size_mmap == MIB)
+			break;
+		ASSERT_EQ(0, ret);
 		pattern_fill(chosen->cpu + offset, 8, *dice);
 		ASSERT_TRUE(pattern_matches(cpu + offset, 8, *dice));
 		break;
@@ -767,7 +941,7 @@ TEST_F(fresh, random_calls_reach_the_right_bytes)
 	link_gpus(_metadata, GPU_BAR);
 	TH_LOG("RV_SEED=%u", dice);
 	for (int i = 0; i < NR_BUFFERS; i++) {
-		enum gpu_kind kind = i % 2 && gpu_have_udmabuf() ? GPU_UDMABUF : GPU_BAR;
+		enum gpu_kind kind = i % 2 && gpu_have_udmabuf() ? GPU_UDMABUF : GPU_MOVES;
 
 		ASSERT_EQ(0, gpu_alloc(&pool[i], kind, SIZE));
 	}

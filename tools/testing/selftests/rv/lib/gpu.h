@@ -19,6 +19,7 @@ enum gpu_kind {
 	GPU_NO_MMAP = 4,
 	GPU_SHORT_LIST = 8,	/* its scatter list lacks the last 64 KiB */
 	GPU_UDMABUF = 16,
+	GPU_MOVES = 32,		/* the BAR's too: it is moved in order to be pinned */
 };
 
 struct gpu_buf {
