@@ -39,8 +39,8 @@ TEST_F(fresh, zeros_select_the_module_parameters)
 TEST_F(fresh, bad_values_are_refused_and_change_nothing)
 {
 	ASSERT_EQ(0, rank_open(&client.rank));
-	EXPECT_EQ(-EINVAL, attach_with(rdma_mode, RV_RDMA_MODE_MAX + 1));
-	EXPECT_EQ(-EINVAL, attach_with(rdma_mode, RV_RDMA_MODE_KERNEL | 0x80));
+	EXPECT_EQ(-EINVAL, attach_with(rdma_mode, RV_RDMA_MODE_GPU_ONLY + 1));
+	EXPECT_EQ(-EINVAL, attach_with(rdma_mode, RV_RDMA_MODE_KERNEL | 0x10));
 	EXPECT_EQ(-EINVAL, attach_with(num_conn, RV_MAX_NUM_CONN + 1));
 	EXPECT_EQ(-EINVAL, attach_with(index_bits, RV_MAX_INDEX_BITS + 1));
 	EXPECT_EQ(-EINVAL, attach_with(job_key_len, RV_MAX_JOB_KEY_LEN + 1));
