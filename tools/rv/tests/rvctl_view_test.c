@@ -175,9 +175,7 @@ CASE(show_follows_a_peer_through_its_states)
 {
 	struct rv_write write;
 
-	set_parameter("extend_wire", false);
 	options.qps_per_peer = 1;
-	options.ring_size = 1;
 	end_open(&a, node_address(0));
 	end_open(&b, node_address(1));
 	CHECK_OK(rv_peer_add(b.endpoint, &a.addr, &b.peer));
@@ -187,7 +185,29 @@ CASE(show_follows_a_peer_through_its_states)
 	CHECK_HAS(rvctl(1, NULL, "reconnect %d %s", look_at(&b).id, a.port.address).err, "no QP");
 	ends_connect(&a, &b);
 
-	/* Without extend_wire, a repair waits for the arrivals that do not fit the ring. */
+	write = write_between(&a, &b, 0, SIZE);
+	write.rkey ^= 1;
+	CHECK_OK(rv_post(a.endpoint, &write, NULL));
+	CHECK(expect(&a, RV_WRITE_DONE).status);
+	EVENTUALLY(number(look_at(&a).peer, "reconnects") == 1);
+	CHECK_EQ(number(look_at(&a).peer, "failed_writes"), 1);
+	rv_close(b.endpoint);
+	EVENTUALLY(peer_is(&a, "failed"));
+}
+
+/* Without extend_wire, a repair waits for the arrivals that do not fit the ring. */
+CASE(reconnect_tells_of_a_repair_that_waits)
+{
+	const char *personality = getenv("RV_PERSONALITY") ?: "";
+	struct rv_write write;
+
+	if (!strcmp(personality, "bnxt_re") || !strcmp(personality, "plain"))
+		skip("needs an adapter that keeps its completions");
+	set_parameter("extend_wire", false);
+	options.qps_per_peer = 1;
+	options.ring_size = 1;
+	ends_open(&a, &b);
+
 	write = write_between(&a, &b, 0, SIZE);
 	for (int i = 0; i < 2; i++) {
 		CHECK_OK(rv_post(a.endpoint, &write, NULL));
@@ -198,14 +218,7 @@ CASE(show_follows_a_peer_through_its_states)
 	expect(&b, RV_WRITE_ARRIVED);
 	expect(&b, RV_WRITE_ARRIVED);
 	EVENTUALLY(peer_is(&a, "up"));
-
-	write.rkey ^= 1;
-	CHECK_OK(rv_post(a.endpoint, &write, NULL));
-	CHECK(expect(&a, RV_WRITE_DONE).status);
-	EVENTUALLY(number(look_at(&a).peer, "reconnects") == 2);
-	CHECK_EQ(number(look_at(&a).peer, "failed_writes"), 1);
-	rv_close(b.endpoint);
-	EVENTUALLY(peer_is(&a, "failed"));
+	CHECK_EQ(number(look_at(&a).peer, "reconnects"), 1);
 }
 
 static void as_other_user(void)
