@@ -8,6 +8,9 @@
 
 static struct rv_mr_client rv_test_client;
 
+/* A cache uses its index with bottom halves off.  These tests do not, and lockdep must know. */
+static struct lock_class_key rv_test_handles_key;
+
 static int rv_index_test_init(struct kunit *test)
 {
 	struct rv_index *index = kunit_kzalloc(test, sizeof(*index), GFP_KERNEL);
@@ -15,6 +18,7 @@ static int rv_index_test_init(struct kunit *test)
 	if (!index)
 		return -ENOMEM;
 	rv_index_init(index);
+	lockdep_set_class(&index->handles.xa_lock, &rv_test_handles_key);
 	test->priv = index;
 	return 0;
 }
