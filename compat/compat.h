@@ -18,6 +18,7 @@
 
 #ifdef RV_LACKS_vm_flags_set
 #define vm_flags_set(vma, flags) ((vma)->vm_flags |= (flags))
+#define vm_flags_clear(vma, flags) ((vma)->vm_flags &= ~(flags))
 #endif
 
 #ifdef RV_LACKS_get_random_u32_below

@@ -10,8 +10,11 @@ from .host import run
 
 # From the bottom up.  A file's name starts with its layer; all may include rv.h.
 LAYERS = ("rv", "base", "mem", "event", "conn", "rank", "cmd", "main")
-# Below the command layer, only the ring shares a layout with user space.
-_SHARED_LAYOUTS = {"event": {"rv_ring_header", "rv_event"}}
+# Below the command layer, only the ring and the hit table share a layout with user space.
+_SHARED_LAYOUTS = {
+    "event": {"rv_ring_header", "rv_event"},
+    "mem": {"rv_hit_entry", "rv_hit_counts"},
+}
 
 
 def _layer(name: str) -> str:

@@ -54,6 +54,7 @@
 #define RV_CAP_POLL		(1ULL << 33)	/* poll() and epoll */
 #define RV_CAP_CONN_EVENTS	(1ULL << 34)	/* RV_IOCTL_SUBSCRIBE */
 #define RV_CAP_CONN_RELEASE	(1ULL << 35)	/* RV_IOCTL_CONN_RELEASE */
+#define RV_CAP_HIT_TABLE	(1ULL << 36)	/* RV_IOCTL_HIT_TABLE and _HIT_RELEASE */
 #define RV_CAP_DMABUF		(1ULL << 40)	/* some device takes RV_RDMA_MODE_GPU */
 #define RV_CAP_INTEL_GPU	(1ULL << 61)	/* GPU memory by dma-buf descriptor */
 #define RV_CAP_NVIDIA_GPU	(1ULL << 62)	/* GPU memory by address alone */
@@ -67,8 +68,11 @@
  * @gpu_major_rev: the same for the GPU ABI; zero on return without RV_CAP_GPU_DIRECT
  * @gpu_minor_rev: see @gpu_major_rev
  * @pad: those two as one word
- * @capability: RV_CAP_* on return.  On entry, only RV_CAP_USER_MR counts.
- * @resv2: ignored, returned as zero
+ * @capability: RV_CAP_* on return.  On entry, only RV_CAP_USER_MR and RV_CAP_HIT_TABLE count.
+ * @resv2: returned as zero
+ *
+ * RV_CAP_HIT_TABLE is announced only to a caller that sets it and zeroes @resv2, so
+ * that one which does not know the bit gets the answer that it was written for.
  *
  * PSM3 cannot do without GPU memory once it was offered, and has named no device
  * yet.  So RV_CAP_GPU_DIRECT and RV_CAP_INTEL_GPU are announced only if every
@@ -932,6 +936,90 @@ struct rv_conn_release_params {
 };
 
 #define RV_IOCTL_CONN_RELEASE	_IOW(RV_MAGIC, 0xD2, struct rv_conn_release_params)
+
+#define RV_MAX_HIT_ENTRIES	4096
+
+/* Where mmap() finds the two arrays of a hit table. */
+#define RV_HIT_ENTRIES_OFFSET	0x10000000
+#define RV_HIT_COUNTS_OFFSET	0x20000000
+
+/* The entry that shows a region, if the table is that long. */
+#define RV_HIT_ENTRY_OF(mr_handle) ((__u32)(mr_handle))
+
+#define RV_HIT_VALID		(1U << 0)	/* the region may be taken */
+#define RV_HIT_WATCHED		(1U << 1)	/* the driver waits for its release */
+
+/**
+ * struct rv_hit_entry - a cached region of the job's PD; only the driver writes this
+ * @state: RV_HIT_*; ignore other bits
+ * @access: as registered
+ * @mr_handle: names the region in a post
+ * @addr: its first byte, which is also the IOVA of that byte
+ * @length: its bytes
+ * @lkey: local key
+ * @rkey: remote key
+ *
+ * With this and the &struct rv_hit_counts of the same number, a process holds a
+ * region as RV_IOCTL_REG_MEM would, without a system call.
+ *
+ * To take it, add 1 to holds, pass a full barrier, and load @state with acquire
+ * order.  If that has RV_HIT_VALID, the other members stay as they are until the
+ * release; only now check that they serve the request, and add 1 to hits.  If it
+ * is not valid or does not serve, release it.
+ *
+ * To release it, subtract 1 from holds with release order, pass a full barrier, and
+ * load @state.  If that has RV_HIT_WATCHED and no hold is left, call
+ * RV_IOCTL_HIT_RELEASE.  RV_IOCTL_DEREG_MEM is not for these holds.
+ *
+ * Before the driver ends a region, it clears RV_HIT_VALID and sets RV_HIT_WATCHED,
+ * passes a full barrier, and loads holds.  So either the driver sees the hold and
+ * keeps the region, or the process sees that it came too late.  When a mapping
+ * changes, that happens before its pages go.
+ */
+struct rv_hit_entry {
+	__u32 state;
+	__u32 access;
+	__aligned_u64 mr_handle;
+	__aligned_u64 addr;
+	__aligned_u64 length;
+	__u32 lkey;
+	__u32 rkey;
+};
+
+/**
+ * struct rv_hit_counts - the use of an entry; only the process writes this, atomically
+ * @holds: how often it is taken and not yet released
+ * @hits: how often it has served a request, whatever its region was.  The driver
+ *	adds this to its statistics, and evicts other regions first while it grows.
+ */
+struct rv_hit_counts {
+	__aligned_u64 holds;
+	__aligned_u64 hits;
+};
+
+/**
+ * struct rv_hit_table_params - argument of RV_IOCTL_HIT_TABLE
+ * @entries: the length of both arrays, 1 to RV_MAX_HIT_ENTRIES
+ * @flags: must be zero
+ */
+struct rv_hit_table_params {
+	__u32 entries;
+	__u32 flags;
+};
+
+#define RV_IOCTL_HIT_TABLE	_IOW(RV_MAGIC, 0xD3, struct rv_hit_table_params)
+
+/**
+ * struct rv_hit_release_params - argument of RV_IOCTL_HIT_RELEASE
+ * @entry: the entry whose holds the driver is to load again; a needless call is harmless
+ * @flags: must be zero
+ */
+struct rv_hit_release_params {
+	__u32 entry;
+	__u32 flags;
+};
+
+#define RV_IOCTL_HIT_RELEASE	_IOW(RV_MAGIC, 0xD4, struct rv_hit_release_params)
 
 /**
  * enum rv_event_type - what a ring entry reports

@@ -32,6 +32,7 @@ extern struct settings settings;
 void measure_job(void);
 void measure_miss(void);
 void measure_hit(void);
+void measure_table(void);
 void measure_reuse(void);
 void measure_write(void);
 void measure_latency(void);
@@ -64,6 +65,8 @@ void profile_print(void);
 /* host.c */
 void find_node(unsigned int number, struct rv_port *port);
 struct rv_endpoint *open_rank(const struct rv_port *port, uint32_t ring_size, uint32_t cache_mib);
+struct rv_endpoint *open_rank_with(const struct rv_port *port, uint32_t ring_size,
+				   uint32_t cache_mib, uint32_t flags);
 int64_t kernel_bytes(void);
 int64_t cm_messages_resent(void);
 uint64_t busy_ns(void);

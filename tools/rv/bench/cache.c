@@ -123,7 +123,7 @@ static void time_empty_ioctls(struct series *series)
 	close(fd);
 }
 
-void measure_hit(void)
+static void time_hits(uint32_t flags)
 {
 	struct series hit = series_new("hit", "ns", settings.samples);
 	struct series unmap = series_new("munmap", "ns", settings.samples);
@@ -133,7 +133,7 @@ void measure_hit(void)
 	struct rv_port port;
 
 	find_node(0, &port);
-	endpoint = open_rank(&port, PSM3_RING, settings.regions * page / MIB + 1);
+	endpoint = open_rank_with(&port, PSM3_RING, settings.regions * page / MIB + 1, flags);
 	for (size_t i = 0; i < settings.regions; i++)
 		touch_region(pages, page, i);
 
@@ -152,4 +152,14 @@ void measure_hit(void)
 	series_print(&hit);
 	series_print(&unmap);
 	series_print(&empty);
+}
+
+void measure_hit(void)
+{
+	time_hits(RV_OPEN_PLAIN_ABI);
+}
+
+void measure_table(void)
+{
+	time_hits(0);
 }

@@ -47,10 +47,12 @@ void find_node(unsigned int number, struct rv_port *port)
 	     number);
 }
 
-struct rv_endpoint *open_rank(const struct rv_port *port, uint32_t ring_size, uint32_t cache_mib)
+struct rv_endpoint *open_rank_with(const struct rv_port *port, uint32_t ring_size,
+				   uint32_t cache_mib, uint32_t flags)
 {
 	struct rv_options options = {
 		.size = sizeof(options),
+		.flags = flags,
 		.job_key = "rv-bench",
 		.job_key_len = strlen("rv-bench"),
 		.qps_per_peer = QPS,
@@ -61,6 +63,11 @@ struct rv_endpoint *open_rank(const struct rv_port *port, uint32_t ring_size, ui
 
 	must(rv_open(port, &options, &endpoint));
 	return endpoint;
+}
+
+struct rv_endpoint *open_rank(const struct rv_port *port, uint32_t ring_size, uint32_t cache_mib)
+{
+	return open_rank_with(port, ring_size, cache_mib, 0);
 }
 
 /* Adds up the numbers that follow @key, after @skip others, in the lines that start with it. */

@@ -14,6 +14,7 @@ static const char usage[] =
 	"  job       memory and time of a job with --peers and --ranks, from attach to close\n"
 	"  miss      registering --size bytes that are not cached\n"
 	"  hit       a hit with its release, and an unrelated munmap, among --regions\n"
+	"  table     the same through librv's hit table, where hit uses the ioctls as PSM3 does\n"
 	"  reuse     a hit with its release for --size bytes in the process's own PD (USER mode)\n"
 	"  write     writes of --size bytes, --window at a time, until all have completed\n"
 	"  latency   single writes while a process spins on every CPU\n"
@@ -44,6 +45,7 @@ static const struct measure {
 	{ "job", measure_job, false, false },
 	{ "miss", measure_miss, true, false },
 	{ "hit", measure_hit, false, false },
+	{ "table", measure_table, false, false },
 	{ "reuse", measure_reuse, true, false },
 	{ "write", measure_write, true, true },
 	{ "latency", measure_latency, true, false },

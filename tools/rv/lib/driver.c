@@ -36,6 +36,7 @@ static int negotiate(int fd, struct rv_driver *driver)
 	struct rv_capability_params params = {
 		.major_rev = RV_ABI_VER_MAJOR,
 		.minor_rev = RV_ABI_VER_MINOR,
+		.capability = RV_CAP_HIT_TABLE,
 	};
 
 	if (ioctl(fd, RV_IOCTL_CAPABILITY, &params) && ioctl(fd, RV_IOCTL_QUERY_R2, &params))
@@ -51,6 +52,7 @@ static int negotiate(int fd, struct rv_driver *driver)
 			    (params.capability & RV_CAP_POLL ? RV_FEATURE_SLEEP : 0) |
 			    (params.capability & RV_CAP_CONN_EVENTS ? RV_FEATURE_PEER_EVENTS : 0) |
 			    (params.capability & RV_CAP_CONN_RELEASE ? RV_FEATURE_RELEASE : 0) |
+			    (params.capability & RV_CAP_HIT_TABLE ? RV_FEATURE_HIT_TABLE : 0) |
 			    (params.capability & RV_CAP_DMABUF ? RV_FEATURE_DMABUF : 0),
 	};
 	return 0;

@@ -239,6 +239,7 @@ void rv_close(struct rv_endpoint *endpoint)
 		return;
 	if (endpoint->ring)
 		munmap(endpoint->ring, RV_RING_ALLOC_LEN(endpoint->ring_entries));
+	hits_close(endpoint->hits);
 	if (endpoint->fd >= 0)
 		close(endpoint->fd);
 	peers_free(endpoint);

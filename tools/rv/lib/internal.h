@@ -48,7 +48,7 @@ struct table {
 	size_t count;
 };
 
-/* Only the members under @lock change after rv_open(). */
+/* Only the last two groups of members change after rv_open(). */
 struct rv_endpoint {
 	int fd;
 	pid_t pid;
@@ -60,6 +60,11 @@ struct rv_endpoint {
 	struct address address;
 	struct rv_ring_header *ring;
 	uint32_t ring_entries;
+
+	/* Each of these is set once, atomically. */
+	bool has_released;
+	bool hits_tried;
+	struct hits *hits;		/* NULL without a hit table */
 
 	pthread_mutex_t lock;		/* the ring's head, both tables, peers' counts */
 	struct table peers_by_gid;
@@ -82,8 +87,11 @@ struct rv_peer {
 /*
  * What a &struct rv_region keeps in its opaque words.  REGION_ORIGIN is the
  * address from which a write's source counts: 0, or REGION_ADDR in a dma-buf.
+ * REGION_FROM_TABLE says that the hold is counted in the hit table.
  */
-enum { REGION_HANDLE, REGION_ADDR, REGION_LENGTH, REGION_ACCESS, REGION_ORIGIN };
+enum {
+	REGION_HANDLE, REGION_ADDR, REGION_LENGTH, REGION_ACCESS, REGION_ORIGIN, REGION_FROM_TABLE
+};
 
 /* error.c */
 __attribute__((cold, format(printf, 2, 3))) int fail(int error, const char *format, ...);
@@ -124,12 +132,22 @@ uint32_t address_number(const struct address *address);
 const char *gid_text(const uint8_t *gid, char *text);
 
 /* region.c */
+#define KNOWN_ACCESS (RV_ACCESS_REMOTE_WRITE | RV_ACCESS_RELAXED_ORDERING)
+
+extern const uint32_t verbs_access[KNOWN_ACCESS + 1] __attribute__((visibility("hidden")));
+
+int region_get(struct rv_endpoint *endpoint, void *addr, size_t length, uint32_t access,
+	       struct rv_region *region);
+int region_put(struct rv_endpoint *endpoint, struct rv_region *region);
 int region_check_access(uint32_t access);
 int region_register(const struct rv_endpoint *endpoint, struct rv_mem_params_in request,
 		    uint32_t access, struct rv_region *region);
 int region_check_length(const struct rv_endpoint *endpoint, uint64_t start, size_t length,
 			uint64_t most);
 uint64_t whole_pages(uint64_t start, size_t length);
+
+/* hits.c */
+void hits_close(struct hits *hits);
 
 /* path.c */
 void path_fill_ah(const struct rv_peer *peer, struct ib_uverbs_ah_attr *ah);

@@ -38,6 +38,7 @@ const char *rv_last_error(void);
 #define RV_FEATURE_PEER_EVENTS	(1U << 2)	/* else there are no RV_PEER_* completions */
 #define RV_FEATURE_RELEASE	(1U << 3)	/* else connections last until rv_close() */
 #define RV_FEATURE_DMABUF	(1U << 4)	/* else no device takes RV_OPEN_DMABUF */
+#define RV_FEATURE_HIT_TABLE	(1U << 5)	/* else a cache hit takes system calls */
 
 struct rv_driver {
 	uint32_t size;

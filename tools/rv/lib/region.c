@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-3-Clause
-/* Registered memory.  The cache is the driver's, so nothing here keeps state. */
+/* Registered memory, through the driver's commands.  Nothing here keeps state. */
 #include <inttypes.h>
 #include <stdio.h>
 #include <sys/mman.h>
@@ -10,7 +10,7 @@
 #define VERBS_WRITABLE (IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE)
 
 /* For each combination of RV_ACCESS_*. */
-static const uint32_t verbs_access[] = {
+const uint32_t verbs_access[] = {
 	[0] = IBV_ACCESS_KERNEL,
 	[RV_ACCESS_REMOTE_WRITE] = IBV_ACCESS_KERNEL | VERBS_WRITABLE,
 	[RV_ACCESS_RELAXED_ORDERING] = IBV_ACCESS_KERNEL | IBV_ACCESS_RELAXED_ORDERING,
@@ -113,7 +113,7 @@ static int fail_register(struct rv_endpoint *endpoint, void *addr, size_t length
 
 int region_check_access(uint32_t access)
 {
-	if (access & ~(RV_ACCESS_REMOTE_WRITE | RV_ACCESS_RELAXED_ORDERING))
+	if (access & ~KNOWN_ACCESS)
 		return fail(EINVAL, "access %#x is not known; use the RV_ACCESS_* flags", access);
 	return 0;
 }
@@ -141,8 +141,9 @@ int region_register(const struct rv_endpoint *endpoint, struct rv_mem_params_in 
 	return 0;
 }
 
-int rv_register(struct rv_endpoint *endpoint, void *addr, size_t length, uint32_t access,
-		struct rv_region *region)
+/* rv_register() by a system call. */
+int region_get(struct rv_endpoint *endpoint, void *addr, size_t length, uint32_t access,
+	       struct rv_region *region)
 {
 	struct rv_mem_params_in request = { .addr = (uintptr_t)addr, .length = length };
 	int error;
@@ -153,7 +154,8 @@ int rv_register(struct rv_endpoint *endpoint, void *addr, size_t length, uint32_
 	return error ? fail_register(endpoint, addr, length, access, error) : 0;
 }
 
-int rv_deregister(struct rv_endpoint *endpoint, struct rv_region *region)
+/* rv_deregister() by a system call. */
+int region_put(struct rv_endpoint *endpoint, struct rv_region *region)
 {
 	struct rv_dereg_params_in params = {
 		.mr_handle = region->opaque[REGION_HANDLE],

@@ -317,7 +317,13 @@ CASE(device_removed)
 	end_open(&b, "192.168.77.2");
 	CHECK_OK(rv_peer_add(a.endpoint, &b.addr, &a.peer));
 	write = write_between(&a, &b, 0, 8);
+	/* The last of these needs no system call, and nor would the next. */
+	for (int i = 0; i < 3; i++) {
+		CHECK_OK(i ? rv_deregister(a.endpoint, &region) : 0);
+		CHECK_OK(rv_register(a.endpoint, a.buffer, 1, 0, &region));
+	}
 	run("rdma link delete rxe_librv");
+	CHECK_ERROR(rv_deregister(a.endpoint, &region), ENODEV, "has been removed");
 	CHECK_ERROR(rv_wait(a.endpoint, &completion, 1, patience_ms()), ENODEV,
 		    "close the endpoint");
 	CHECK_ERROR(rv_post(a.endpoint, &write, NULL), ENODEV, "rxe_librv has been removed");

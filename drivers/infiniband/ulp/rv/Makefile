@@ -10,7 +10,7 @@ rv-$(CONFIG_INFINIBAND_RV_KUNIT_TEST) += base_kunit_pace.o
 
 rv-y += mem_limbo.o mem_mr_provider.o mem_regqp.o mem_mr_fast.o
 rv-$(CONFIG_INFINIBAND_RV_USER_MR) += mem_mr_uverbs.o
-rv-y += mem_mr.o
+rv-y += mem_mr.o mem_hits.o
 rv-y += mem_trace.o mem_index.o mem_reap.o mem_cache.o mem_reclaim.o mem_pages.o mem_miss.o
 rv-$(CONFIG_INFINIBAND_RV_GPU) += mem_gpu_trace.o mem_mr_dmabuf.o mem_gpu_map.o mem_gpu.o
 rv-$(CONFIG_INFINIBAND_RV_KUNIT_TEST) += mem_kunit.o

@@ -170,6 +170,16 @@ RV_SIZE(rv_subscribe_params, 8);
 
 RV_SIZE(rv_conn_release_params, 16);
 
+RV_SIZE(rv_hit_entry, 40);
+RV_AT(rv_hit_entry, mr_handle, 8);
+RV_AT(rv_hit_entry, lkey, 32);
+
+RV_SIZE(rv_hit_counts, 16);
+
+RV_SIZE(rv_hit_table_params, 8);
+
+RV_SIZE(rv_hit_release_params, 8);
+
 RV_SIZE(rv_ring_header, 64);
 RV_AT(rv_ring_header, tail, 4);
 RV_AT(rv_ring_header, overflow_cnt, 8);

@@ -56,8 +56,11 @@ static struct rv_gpu_census rv_census_take(void)
 	return census;
 }
 
-/* @may_use_gpu: the caller would use only those parts of the GPU ABI that are served. */
-static int rv_announce(struct rv_file *file, bool may_use_gpu, void __user *arg)
+/*
+ * @may_use_gpu: the caller would use only those parts of the GPU ABI that are served.
+ * @asked: the bits that it has asked for.
+ */
+static int rv_announce(struct rv_file *file, bool may_use_gpu, u64 asked, void __user *arg)
 {
 	struct rv_capability_params out = {
 		.major_rev = RV_ABI_VER_MAJOR,
@@ -67,6 +70,7 @@ static int rv_announce(struct rv_file *file, bool may_use_gpu, void __user *arg)
 	struct rv_gpu_census census = rv_census_take();
 	int ret;
 
+	out.capability |= asked & RV_CAP_HIT_TABLE;
 	if (census.able)
 		out.capability |= RV_CAP_DMABUF;
 	if (census.able && !census.unable && may_use_gpu && rv_account_max_dmabuf_bytes()) {
@@ -82,18 +86,19 @@ static int rv_announce(struct rv_file *file, bool may_use_gpu, void __user *arg)
 
 int rv_cmd_query(struct rv_file *file, void __user *arg)
 {
-	return rv_announce(file, false, arg);
+	return rv_announce(file, false, 0, arg);
 }
 
 int rv_cmd_capability(struct rv_file *file, const struct rv_capability_params *in,
 		      void __user *arg)
 {
 	u32 version = RV_ABI_VERSION((u32)in->major_rev, in->minor_rev);
+	u64 asked = memchr_inv(in->resv2, 0, sizeof(in->resv2)) ? 0 : in->capability;
 
 	if (version <= RV_ABI_VERSION(1, 2))
 		return rv_refuse(-EINVAL, OLD_ABI);
 	return rv_announce(file, version >= RV_ABI_VERSION(1, 5) &&
-			   !(in->capability & RV_CAP_USER_MR), arg);
+			   !(in->capability & RV_CAP_USER_MR), asked, arg);
 }
 
 /* The mode without its flags.  Those for GPU memory are flags only where they can be served. */

@@ -39,6 +39,9 @@ static int rv_file_mmap(struct file *filp, struct vm_area_struct *vma)
 {
 	struct rv_file *file = filp->private_data;
 
+	if (vma->vm_pgoff == RV_HIT_ENTRIES_OFFSET >> PAGE_SHIFT ||
+	    vma->vm_pgoff == RV_HIT_COUNTS_OFFSET >> PAGE_SHIFT)
+		return rv_cache_mmap_hits(&file->rank.cache, vma);
 	return rv_ring_mmap(&file->rank.ring, vma);
 }
 

@@ -48,7 +48,7 @@ long rv_ioctl(struct file *filp, unsigned int cmd, unsigned long user_arg)
 	int ret;
 
 	switch (cmd) {
-	RV_COMMAND(RV_IOCTL_CAPABILITY, rv_cmd_capability, rv_capability_params, capability);
+	RV_COMMAND(RV_IOCTL_CAPABILITY, rv_cmd_capability, rv_capability_params, resv2);
 	RV_COMMAND_WITHOUT_REQUEST(RV_IOCTL_QUERY_R2, rv_cmd_query);
 	RV_COMMAND(RV_IOCTL_ATTACH, rv_cmd_attach, rv_attach_params_in, hb_interval);
 	RV_COMMAND(RV_IOCTL_ATTACH_R5, rv_cmd_attach, rv_attach_params_in, hb_interval);
@@ -57,6 +57,8 @@ long rv_ioctl(struct file *filp, unsigned int cmd, unsigned long user_arg)
 	RV_COMMAND(RV_IOCTL_REG_MEM_R1, rv_cmd_reg_mem_old, rv_mem_params_in, pad);
 	RV_COMMAND(RV_IOCTL_DEREG_MEM, rv_cmd_dereg_mem, rv_dereg_params_in, pad);
 	RV_COMMAND(RV_IOCTL_EVICT, rv_cmd_evict, rv_evict_params_in, search);
+	RV_COMMAND(RV_IOCTL_HIT_TABLE, rv_cmd_hit_table, rv_hit_table_params, flags);
+	RV_COMMAND(RV_IOCTL_HIT_RELEASE, rv_cmd_hit_release, rv_hit_release_params, flags);
 	RV_COMMAND(RV_IOCTL_CONN_CREATE, rv_cmd_conn_create, rv_conn_create_params_in, rem_addr);
 	RV_COMMAND(RV_IOCTL_CONN_CONNECT, rv_cmd_conn_connect, rv_conn_connect_params_in, path);
 	RV_COMMAND(RV_IOCTL_CONN_CONNECTED, rv_cmd_conn_connected,

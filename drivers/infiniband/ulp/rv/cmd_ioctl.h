@@ -36,6 +36,9 @@ int rv_cmd_reg_mem(struct rv_file *file, const struct rv_mem_params_in *in, void
 int rv_cmd_reg_mem_old(struct rv_file *file, const struct rv_mem_params_in *in, void __user *arg);
 int rv_cmd_dereg_mem(struct rv_file *file, const struct rv_dereg_params_in *in, void __user *arg);
 int rv_cmd_evict(struct rv_file *file, const struct rv_evict_params_in *in, void __user *arg);
+int rv_cmd_hit_table(struct rv_file *file, const struct rv_hit_table_params *in, void __user *arg);
+int rv_cmd_hit_release(struct rv_file *file, const struct rv_hit_release_params *in,
+		       void __user *arg);
 int rv_cmd_conn_create(struct rv_file *file, const struct rv_conn_create_params_in *in,
 		       void __user *arg);
 int rv_cmd_conn_connect(struct rv_file *file, const struct rv_conn_connect_params_in *in,

@@ -111,6 +111,23 @@ int rv_cmd_dereg_mem(struct rv_file *file, const struct rv_dereg_params_in *in, 
 	return rv_cache_put(&file->rank.cache, in->mr_handle, in->addr, in->length, in->access);
 }
 
+int rv_cmd_hit_table(struct rv_file *file, const struct rv_hit_table_params *in, void __user *arg)
+{
+	if (in->flags)
+		return rv_refuse(-EINVAL, BAD_FLAGS);
+	if (!in->entries || in->entries > RV_MAX_HIT_ENTRIES)
+		return rv_refuse(-EINVAL, BAD_COUNT);
+	return rv_cache_add_hits(&file->rank.cache, in->entries);
+}
+
+int rv_cmd_hit_release(struct rv_file *file, const struct rv_hit_release_params *in,
+		       void __user *arg)
+{
+	if (in->flags)
+		return rv_refuse(-EINVAL, BAD_FLAGS);
+	return rv_cache_put_entry(&file->rank.cache, in->entry);
+}
+
 static int rv_evict(struct rv_rank *rank, const struct rv_evict_params_in *in,
 		    struct rv_amount *evicted)
 {

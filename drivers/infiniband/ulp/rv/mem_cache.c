@@ -217,6 +217,8 @@ void rv_cache_stop(struct rv_cache *cache)
 	if (cache->state == RV_CACHE_OPEN)
 		cache->state = RV_CACHE_STOPPED;
 	WRITE_ONCE(cache->owner, NULL);
+	if (cache->index.hits)
+		rv_hits_stop(cache->index.hits);
 	spin_unlock_bh(&cache->lock);
 }
 
@@ -324,7 +326,10 @@ struct rv_amount rv_cache_shed(struct rv_cache *cache, struct rv_amount need)
 	return found;
 }
 
-/* The bytes that are pinned although nobody uses them. */
+/*
+ * The bytes that are pinned although nobody uses them.  That includes regions that
+ * are held through the hit table, until an attempt to evict them finds out.
+ */
 u64 rv_cache_spare_bytes(struct rv_cache *cache)
 {
 	const struct rv_cache_stats *stats = &cache->index.stats;
@@ -577,6 +582,91 @@ out:
 }
 
 /**
+ * rv_cache_add_hits() - give a cache its hit table, which stays until the cache is destroyed
+ * @cache: the cache
+ * @size: the number of entries
+ *
+ * Return: 0, -EBUSY if it has one, or another errno.
+ */
+int rv_cache_add_hits(struct rv_cache *cache, u32 size)
+{
+	struct rv_hits *hits = rv_hits_create(size);
+	u32 entry;
+	int ret;
+
+	if (!hits)
+		return -ENOMEM;
+	spin_lock_bh(&cache->lock);
+	ret = rv_cache_check_owner(cache);
+	if (!ret && cache->index.hits)
+		ret = rv_refuse(-EBUSY, HAS_HIT_TABLE);
+	if (!ret)
+		cache->index.hits = hits;
+	spin_unlock_bh(&cache->lock);
+	if (ret) {
+		rv_hits_destroy(hits);
+		return ret;
+	}
+
+	for (entry = 0; entry < size; entry++) {
+		if (!xa_load(&cache->index.handles, entry))
+			continue;
+		spin_lock_bh(&cache->lock);
+		rv_index_show_entry(&cache->index, entry);
+		spin_unlock_bh(&cache->lock);
+	}
+	return 0;
+}
+
+static int rv_cache_check_hits(const struct rv_cache *cache)
+{
+	return rv_cache_check_owner(cache) ?:
+	       cache->index.hits ? 0 : rv_refuse(-EINVAL, NO_HIT_TABLE);
+}
+
+/**
+ * rv_cache_mmap_hits() - serve mmap() for one of the arrays of the hit table
+ * @cache: the cache
+ * @vma: the new mapping
+ *
+ * Return: 0 or an errno.
+ */
+int rv_cache_mmap_hits(struct rv_cache *cache, struct vm_area_struct *vma)
+{
+	int ret;
+
+	spin_lock_bh(&cache->lock);
+	ret = rv_cache_check_hits(cache);
+	spin_unlock_bh(&cache->lock);
+	return ret ?: rv_hits_mmap(cache->index.hits, vma);
+}
+
+/**
+ * rv_cache_put_entry() - let go of a region that was kept for holds in the hit table
+ * @cache: the cache
+ * @entry: its entry; nothing happens if that still has holds, or keeps no region
+ *
+ * Return: 0 or an errno.
+ */
+int rv_cache_put_entry(struct rv_cache *cache, u32 entry)
+{
+	struct rv_region *region;
+	int ret;
+
+	spin_lock_bh(&cache->lock);
+	ret = rv_cache_check_hits(cache);
+	if (!ret && entry >= cache->index.hits->size)
+		ret = rv_refuse(-EINVAL, BAD_HIT_ENTRY);
+	region = ret ? NULL : xa_load(&cache->index.handles, entry);
+	if (region && rv_index_release_kept(&cache->index, region)) {
+		rv_cache_reap_released(cache, region->huge);
+		return 0;
+	}
+	spin_unlock_bh(&cache->lock);
+	return ret;
+}
+
+/**
  * rv_cache_remove_write() - undo rv_cache_add_write(), once the write has completed
  * @region: the write's source, whose cache is not frozen by the caller
  *
@@ -685,6 +775,6 @@ int rv_cache_evict_amount(struct rv_cache *cache, struct rv_amount need, struct 
 void rv_cache_read_stats(struct rv_cache *cache, struct rv_cache_stats *stats)
 {
 	spin_lock_bh(&cache->lock);
-	*stats = cache->index.stats;
+	rv_index_read_stats(&cache->index, stats);
 	spin_unlock_bh(&cache->lock);
 }

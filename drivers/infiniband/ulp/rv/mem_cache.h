@@ -104,6 +104,10 @@ int rv_cache_try_get(struct rv_cache *cache, const struct rv_mr_request *request
 		     struct rv_region_keys *keys);
 int rv_cache_put(struct rv_cache *cache, u64 handle, u64 addr, u64 length, u32 access);
 
+int rv_cache_add_hits(struct rv_cache *cache, u32 size);
+int rv_cache_mmap_hits(struct rv_cache *cache, struct vm_area_struct *vma);
+int rv_cache_put_entry(struct rv_cache *cache, u32 entry);
+
 int rv_cache_evict_exact(struct rv_cache *cache, const struct rv_range *range, u32 access,
 			 struct rv_amount *evicted);
 int rv_cache_evict_range(struct rv_cache *cache, const struct rv_range *range,

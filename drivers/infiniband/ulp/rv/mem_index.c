@@ -4,6 +4,9 @@
  * to go next.  Except for reserving handles, all of it runs under the cache's
  * spinlock, so it neither sleeps nor calls verbs.  A region that ends is put on
  * the retired list, from which mem_cache.c takes it to the reaper.
+ *
+ * With a hit table, the process takes and releases regions unseen.  A region that
+ * looks idle may then be held, so rv_index_keep_if_held() comes before its end.
  */
 #include "mem_index.h"
 #include "mem_trace.h"
@@ -35,6 +38,7 @@ void rv_index_init(struct rv_index *index)
 void rv_index_destroy(struct rv_index *index)
 {
 	xa_destroy(&index->handles);
+	rv_hits_destroy(index->hits);
 }
 
 /*
@@ -149,6 +153,71 @@ struct rv_region *rv_index_find_source(struct rv_index *index, const struct rv_r
 	       rv_index_search(&index->stale, range, access, NULL, false);
 }
 
+static u32 rv_region_entry(const struct rv_region *region)
+{
+	return rv_handle_index(region->handle);
+}
+
+/* Handles take the lowest free index, so the table is full before a region is left out. */
+static void rv_index_show(struct rv_index *index, struct rv_region *region)
+{
+	struct rv_range range = { region->pages.start, region->pages.last };
+
+	if (region->state != RV_REGION_CACHED || region->shown || rv_mr_in_user_pd(&region->mr) ||
+	    rv_region_entry(region) >= index->hits->size)
+		return;
+	region->shown = true;
+	rv_hits_show(index->hits, region->handle, &range, region->access, &region->mr);
+}
+
+/* For the regions that are older than the hit table. */
+void rv_index_show_entry(struct rv_index *index, u32 entry)
+{
+	struct rv_region *region = xa_load(&index->handles, entry);
+
+	if (region)
+		rv_index_show(index, region);
+}
+
+/* rv_hits_watch() for a region that is shown.  If it is held, it has a user afterwards. */
+static bool rv_index_keep_if_held(struct rv_index *index, struct rv_region *region, u32 state)
+{
+	u32 entry = rv_region_entry(region);
+
+	if (region->kept) {
+		/* The report of its last release is yet to come. */
+		rv_hits_set_state(index->hits, entry, state | RV_HIT_WATCHED);
+	} else if (rv_hits_watch(index->hits, entry, state)) {
+		region->kept = true;
+		rv_index_use(index, region);
+	}
+	return region->kept;
+}
+
+/* Copies the counters, and adds what the process has done through the hit table. */
+void rv_index_read_stats(struct rv_index *index, struct rv_cache_stats *stats)
+{
+	struct rv_cache_stats *own = &index->stats;
+	struct rv_region *region;
+	u32 entry;
+
+	*stats = *own;
+	if (!index->hits)
+		return;
+	stats->hits += rv_hits_total(index->hits);
+	for (entry = 0; entry < index->hits->used; entry++) {
+		region = rv_hits_held(index->hits, entry) ? xa_load(&index->handles, entry) : NULL;
+		if (region && region->shown && !atomic64_read(&region->users)) {
+			stats->in_use++;
+			stats->bytes_in_use += rv_region_size(region);
+		}
+	}
+	own->max_in_use = max(own->max_in_use, stats->in_use);
+	own->max_bytes_in_use = max(own->max_bytes_in_use, stats->bytes_in_use);
+	stats->max_in_use = own->max_in_use;
+	stats->max_bytes_in_use = own->max_bytes_in_use;
+}
+
 /* Adds a region with one holder.  Its handle must have been reserved. */
 void rv_index_insert(struct rv_index *index, struct rv_region *region, bool stale)
 {
@@ -167,6 +236,8 @@ void rv_index_insert(struct rv_index *index, struct rv_region *region, bool stal
 	INIT_LIST_HEAD(&region->node);
 	region->holders = 1;
 	rv_index_use(index, region);
+	if (index->hits)
+		rv_index_show(index, region);
 	trace_rv_mr_miss(region);
 }
 
@@ -207,6 +278,18 @@ bool rv_index_release(struct rv_index *index, struct rv_region *region)
 	return rv_index_unuse(index, region);
 }
 
+/* Drops the user that stands for the holds in the hit table, if those have ended. */
+bool rv_index_release_kept(struct rv_index *index, struct rv_region *region)
+{
+	u32 state = region->state == RV_REGION_CACHED ? RV_HIT_VALID : 0;
+
+	if (!region->kept || rv_hits_watch(index->hits, rv_region_entry(region), state))
+		return false;
+	region->kept = false;
+	trace_rv_mr_release(region);
+	return rv_index_unuse(index, region);
+}
+
 /* Ends the hits on a cached region, and returns whether that retired it. */
 static bool rv_index_remove(struct rv_index *index, struct rv_region *region)
 {
@@ -233,12 +316,16 @@ bool rv_index_invalidate(struct rv_index *index, struct rv_region *region)
 		return false;
 	index->stats.invalidations++;
 	trace_rv_mr_invalidate(region);
+	if (region->shown)
+		rv_index_keep_if_held(index, region, 0);
 	return rv_index_remove(index, region);
 }
 
-/* Drops all holders, so that the region retires with its last write. */
+/* Drops all holders, so that the region retires with its last write.  Any hit table is stopped. */
 void rv_index_abandon(struct rv_index *index, struct rv_region *region)
 {
+	region->holders += region->kept;
+	region->kept = false;
 	if (region->state == RV_REGION_CACHED)
 		rv_index_remove(index, region);
 	if (!region->holders)
@@ -248,32 +335,63 @@ void rv_index_abandon(struct rv_index *index, struct rv_region *region)
 	rv_index_unuse(index, region);
 }
 
-static void rv_index_evict(struct rv_index *index, struct rv_region *region,
+/* Returns false if the region only looked idle.  It then has a user. */
+static bool rv_index_evict(struct rv_index *index, struct rv_region *region,
 			   struct rv_amount *evicted)
 {
+	if (region->shown && rv_index_keep_if_held(index, region, 0)) {
+		rv_index_keep_if_held(index, region, RV_HIT_VALID);
+		return false;
+	}
 	rv_amount_add(evicted, region);
 	index->stats.evictions++;
 	trace_rv_mr_evict(region);
 	rv_index_remove(index, region);
+	return true;
+}
+
+/*
+ * The least recently used idle region, or NULL.  A hit in the table does not move
+ * its region in the idle list, so that is made up for here.  The process can fake
+ * hits without end, and so gets only so many turns.
+ */
+struct rv_region *rv_index_oldest(struct rv_index *index)
+{
+	unsigned int turns = RV_EVICT_PIECE;
+	struct rv_region *region;
+
+	for (;;) {
+		region = list_first_entry_or_null(&index->idle, struct rv_region, node);
+		if (!region || !region->shown)
+			return region;
+		if (rv_hits_held(index->hits, rv_region_entry(region)) &&
+		    rv_index_keep_if_held(index, region, RV_HIT_VALID))
+			continue;
+		if (!turns-- || !rv_hits_were_made(index->hits, rv_region_entry(region)))
+			return region;
+		list_move_tail(&region->node, &index->idle);
+	}
 }
 
 bool rv_index_evict_oldest(struct rv_index *index, struct rv_amount *evicted)
 {
-	struct rv_region *region = rv_index_oldest(index);
+	struct rv_region *region;
 
-	if (region)
-		rv_index_evict(index, region, evicted);
+	do {
+		region = rv_index_oldest(index);
+	} while (region && !rv_index_evict(index, region, evicted));
 	return region;
 }
 
 bool rv_index_evict_exact(struct rv_index *index, const struct rv_range *range, u32 access,
 			  struct rv_amount *evicted)
 {
-	struct rv_region *region = rv_index_search(&index->in_job_pd, range, access, NULL, true) ?:
-				   rv_index_search(&index->in_user_pds, range, access, NULL, true);
+	struct rv_region *region;
 
-	if (region)
-		rv_index_evict(index, region, evicted);
+	do {
+		region = rv_index_search(&index->in_job_pd, range, access, NULL, true) ?:
+			 rv_index_search(&index->in_user_pds, range, access, NULL, true);
+	} while (region && !rv_index_evict(index, region, evicted));
 	return region;
 }
 

@@ -7,7 +7,7 @@
 #include <linux/mmu_notifier.h>
 #include <linux/xarray.h>
 
-#include "mem_mr.h"
+#include "mem_hits.h"
 
 #define RV_RECENT_REGIONS 64
 /* The most regions that an eviction looks at while the cache's lock is held once. */
@@ -35,11 +35,13 @@ enum rv_region_state {
  * @access: the access flags, exactly as the user gave them
  * @state: see &enum rv_region_state
  * @huge: it may have pages of hugetlbfs; set before it enters the index
+ * @shown: the hit table has it, so the process may hold it although it has no @users
+ * @kept: it was found to be held in that way, and has one user for all such holds
  * @handle: its name in user space
  * @mr: its registration
  * @notifier: reports changes to the mapping of @pages; zero for a dma-buf
  * @holders: how many times user space has registered it and not yet released it
- * @users: @holders, plus the writes in flight from it.  Like the rest it changes
+ * @users: @holders, @kept and the writes in flight from it.  Like the rest it changes
  *	under the cache's lock, except in rv_region_put_unless_last().
  * @node: in the idle or the retired list, and at last in those of the reaper
  *
@@ -50,6 +52,8 @@ struct rv_region {
 	u32 access;
 	u8 state;
 	bool huge;
+	bool shown;
+	bool kept;
 	u64 handle;
 	struct rv_mr mr;
 	struct mmu_interval_notifier notifier;
@@ -107,6 +111,7 @@ struct rv_cache_stats {
  * @generation: for rv_new_handle()
  * @stats: the counters
  * @slots: the indexes that its handles may have
+ * @hits: its hit table, or NULL
  * @recent: a shortcut into @handles.  A post or a release mostly names a region
  *	that was taken just before.
  */
@@ -120,6 +125,7 @@ struct rv_index {
 	u32 generation;
 	struct rv_cache_stats stats;
 	struct xa_limit slots;
+	struct rv_hits *hits;
 	struct rv_region *recent[RV_RECENT_REGIONS];
 };
 
@@ -151,12 +157,6 @@ static inline void rv_amount_add(struct rv_amount *amount, const struct rv_regio
 static inline bool rv_amount_covers(struct rv_amount amount, struct rv_amount need)
 {
 	return amount.bytes >= need.bytes && amount.count >= need.count;
-}
-
-/* The least recently used idle region, or NULL. */
-static inline struct rv_region *rv_index_oldest(struct rv_index *index)
-{
-	return list_first_entry_or_null(&index->idle, struct rv_region, node);
 }
 
 static inline bool rv_region_contains(const struct rv_region *region, u64 addr, u64 length)
@@ -201,6 +201,8 @@ void rv_index_destroy(struct rv_index *index);
 int rv_index_reserve(struct rv_index *index, struct rv_region *region);
 void rv_index_unreserve(struct rv_index *index, struct rv_region *region);
 void rv_index_insert(struct rv_index *index, struct rv_region *region, bool stale);
+void rv_index_show_entry(struct rv_index *index, u32 entry);
+void rv_index_read_stats(struct rv_index *index, struct rv_cache_stats *stats);
 
 struct rv_region *rv_index_hit(struct rv_index *index, const struct rv_mr_request *request);
 struct rv_region *rv_index_find_source(struct rv_index *index, const struct rv_range *range,
@@ -208,12 +210,14 @@ struct rv_region *rv_index_find_source(struct rv_index *index, const struct rv_r
 void rv_index_hold(struct rv_index *index, struct rv_region *region);
 void rv_index_use(struct rv_index *index, struct rv_region *region);
 
-/* Each of these three returns whether it has retired the region. */
+/* Each of these four returns whether it has retired the region. */
 bool rv_index_unuse(struct rv_index *index, struct rv_region *region);
 bool rv_index_release(struct rv_index *index, struct rv_region *region);
+bool rv_index_release_kept(struct rv_index *index, struct rv_region *region);
 bool rv_index_invalidate(struct rv_index *index, struct rv_region *region);
 void rv_index_abandon(struct rv_index *index, struct rv_region *region);
 
+struct rv_region *rv_index_oldest(struct rv_index *index);
 bool rv_index_evict_oldest(struct rv_index *index, struct rv_amount *evicted);
 bool rv_index_evict_exact(struct rv_index *index, const struct rv_range *range, u32 access,
 			  struct rv_amount *evicted);

@@ -114,6 +114,8 @@ def _cache_rows() -> Iterator[Row]:
     hit = _counted("hit", MODULES)
     yield _versus_peer(Row("hit", "Cache hit and release", hit, "hit"), 0.85)
     yield Row("hit/floor", "Two ioctls that reach no driver", hit, "ioctls")
+    table = _counted("table", MODULES)
+    yield Row("hit/librv", "Hit and release through librv", table, "hit", target=Target(150))
     title = "USER-mode hit and release, 1 MiB"
     yield Row("hit/user", title, USER_HIT, "reuse", target=Target(0.02, VERBS))
 

@@ -46,6 +46,8 @@ static const struct fact commands[] = {
 	VALUE(RV_IOCTL_POST_BATCH, 0x40181BD0),
 	VALUE(RV_IOCTL_SUBSCRIBE, 0x40081BD1),
 	VALUE(RV_IOCTL_CONN_RELEASE, 0x40101BD2),
+	VALUE(RV_IOCTL_HIT_TABLE, 0x40081BD3),
+	VALUE(RV_IOCTL_HIT_RELEASE, 0x40081BD4),
 };
 
 static const struct fact constants[] = {
