@@ -355,8 +355,9 @@ u64 rv_cache_relieve(struct rv_cache *cache, u64 bytes, unsigned long timeout)
 	cache->pressure += bytes;
 	while ((oldest = rv_index_oldest(&cache->index)) &&
 	       rv_region_size(oldest) <= cache->pressure && evicted.bytes < bytes) {
-		cache->pressure -= rv_region_size(oldest);
-		rv_index_evict_oldest(&cache->index, &evicted);
+		/* The region reaches the reaper only after this loop. */
+		if (rv_index_evict(&cache->index, oldest, &evicted))
+			cache->pressure -= rv_region_size(oldest);
 	}
 	if (!oldest)
 		cache->pressure = 0;

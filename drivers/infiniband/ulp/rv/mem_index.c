@@ -69,8 +69,7 @@ void rv_index_unreserve(struct rv_index *index, struct rv_region *region)
  */
 static __always_inline struct rv_region *rv_index_search(struct rb_root_cached *tree,
 							 const struct rv_range *range, u32 access,
-							 const struct ib_pd *only_pd,
-							 bool only_idle)
+							 const struct ib_pd *only_pd)
 {
 	struct interval_tree_node *node;
 
@@ -78,8 +77,7 @@ static __always_inline struct rv_region *rv_index_search(struct rb_root_cached *
 	     node = interval_tree_iter_next(node, range->last, range->start)) {
 		struct rv_region *region = rv_region_of(node);
 
-		if (region->access == access && !(only_pd && region->mr.user_pd != only_pd) &&
-		    !(only_idle && atomic64_read(&region->users)))
+		if (region->access == access && !(only_pd && region->mr.user_pd != only_pd))
 			return region;
 	}
 	return NULL;
@@ -133,10 +131,9 @@ struct rv_region *rv_index_hit(struct rv_index *index, const struct rv_mr_reques
 
 	if (IS_ENABLED(CONFIG_INFINIBAND_RV_USER_MR) && request->user_pd)
 		region = rv_index_search(&index->in_user_pds, &request->range, request->access,
-					 request->user_pd->locked.pd, false);
+					 request->user_pd->locked.pd);
 	else
-		region = rv_index_search(&index->in_job_pd, &request->range, request->access, NULL,
-					 false);
+		region = rv_index_search(&index->in_job_pd, &request->range, request->access, NULL);
 	if (region)
 		rv_index_add_holder(index, region);
 	return region;
@@ -149,8 +146,8 @@ struct rv_region *rv_index_hit(struct rv_index *index, const struct rv_mr_reques
 struct rv_region *rv_index_find_source(struct rv_index *index, const struct rv_range *range,
 				       u32 access)
 {
-	return rv_index_search(&index->in_job_pd, range, access, NULL, false) ?:
-	       rv_index_search(&index->stale, range, access, NULL, false);
+	return rv_index_search(&index->in_job_pd, range, access, NULL) ?:
+	       rv_index_search(&index->stale, range, access, NULL);
 }
 
 static u32 rv_region_entry(const struct rv_region *region)
@@ -336,8 +333,7 @@ void rv_index_abandon(struct rv_index *index, struct rv_region *region)
 }
 
 /* Returns false if the region only looked idle.  It then has a user. */
-static bool rv_index_evict(struct rv_index *index, struct rv_region *region,
-			   struct rv_amount *evicted)
+bool rv_index_evict(struct rv_index *index, struct rv_region *region, struct rv_amount *evicted)
 {
 	if (region->shown && rv_index_keep_if_held(index, region, 0)) {
 		rv_index_keep_if_held(index, region, RV_HIT_VALID);
@@ -383,16 +379,28 @@ bool rv_index_evict_oldest(struct rv_index *index, struct rv_amount *evicted)
 	return region;
 }
 
+/* A region that only looked idle stays in its tree, so one walk is enough. */
+static bool rv_index_evict_one(struct rv_index *index, struct rb_root_cached *tree,
+			       const struct rv_range *range, u32 access, struct rv_amount *evicted)
+{
+	struct interval_tree_node *node;
+
+	for (node = interval_tree_iter_first(tree, range->last, range->start); node;
+	     node = interval_tree_iter_next(node, range->last, range->start)) {
+		struct rv_region *region = rv_region_of(node);
+
+		if (region->access == access && !atomic64_read(&region->users) &&
+		    rv_index_evict(index, region, evicted))
+			return true;
+	}
+	return false;
+}
+
 bool rv_index_evict_exact(struct rv_index *index, const struct rv_range *range, u32 access,
 			  struct rv_amount *evicted)
 {
-	struct rv_region *region;
-
-	do {
-		region = rv_index_search(&index->in_job_pd, range, access, NULL, true) ?:
-			 rv_index_search(&index->in_user_pds, range, access, NULL, true);
-	} while (region && !rv_index_evict(index, region, evicted));
-	return region;
+	return rv_index_evict_one(index, &index->in_job_pd, range, access, evicted) ||
+	       rv_index_evict_one(index, &index->in_user_pds, range, access, evicted);
 }
 
 static bool rv_index_evict_from(struct rv_index *index, struct rb_root_cached *tree,

@@ -218,6 +218,7 @@ bool rv_index_invalidate(struct rv_index *index, struct rv_region *region);
 void rv_index_abandon(struct rv_index *index, struct rv_region *region);
 
 struct rv_region *rv_index_oldest(struct rv_index *index);
+bool rv_index_evict(struct rv_index *index, struct rv_region *region, struct rv_amount *evicted);
 bool rv_index_evict_oldest(struct rv_index *index, struct rv_amount *evicted);
 bool rv_index_evict_exact(struct rv_index *index, const struct rv_range *range, u32 access,
 			  struct rv_amount *evicted);
