@@ -47,6 +47,7 @@
  *       regqps->turns		mem_regqp.c	the use of a registration QP
  *       rv_limbos_mutex	mem_limbo.c	pages that outlast their device
  *        dmabuf->resv		mem_mr_dmabuf.c	a dma-buf's MRs; the exporter's
+ *         standby->mutex	mem_regqp.c	the QP that revokes under that lock
  *       the mutex of leases	uverbs
  *       importer->mutex	mem_mr_dmabuf.c	the pinned dma-bufs
  *    rv_jobs_mutex		base_job.c	the jobs, and their members
