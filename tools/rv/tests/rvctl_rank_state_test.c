@@ -150,6 +150,9 @@ CASE(a_killed_rank_is_closing_while_its_writes_are_stuck)
 	int job;
 
 	set_parameter("extend_wire", false);
+	/* Without credits, only RNR can hold a sender back, and irdma's gives up. */
+	if (adapter_does_dma())
+		set_parameter("../../rdma_rxe/parameters/endless_rnr", true);
 	set_parameter("max_backlog", 0);
 	options.job_key = key;
 	options.job_key_len = sizeof(key);
