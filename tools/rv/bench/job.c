@@ -84,7 +84,8 @@ static void connect_all(void)
 	for (struct spoke *spoke = spokes; spoke < spokes_end; spoke++) {
 		struct wait wait = {};
 
-		while (!peer_connected(spoke->write.peer) || !peer_connected(spoke->hub))
+		/* Both are asked each time, as only the client learns that it has failed. */
+		while (peer_connected(spoke->write.peer) + peer_connected(spoke->hub) < 2)
 			keep_waiting(&wait);
 	}
 	series_stop(&series, settings.peers);
