@@ -139,8 +139,8 @@ TEST_F(fresh, a_backlog_is_bounded_by_the_limit_of_its_cgroup)
 	ASSERT_EQ(0, end_start(&server));
 	ASSERT_EQ(0, file_write("0", ROOT "/cgroup.procs"));
 	ASSERT_EQ(0, conn_create(&server.conn, &server.rank, &client.rank.node));
-	/* Half of this is for one lane and 512 events, or a little less. */
-	ASSERT_EQ(0, file_write("256K", GROUP "/memory.max"));
+	/* Half of this is for one lane, one region and 512 events, or a little less. */
+	ASSERT_EQ(0, file_write(personality_is("bnxt_re") ? "302K" : "256K", GROUP "/memory.max"));
 	ASSERT_EQ(0, end_start(&client) ?: conn_create(&client.conn, &client.rank, &nodes[0]));
 	ASSERT_EQ(0, conn_connect(&server.conn) ?: conn_connect(&client.conn));
 	ASSERT_EQ(0, conn_wait_up(&client.conn));

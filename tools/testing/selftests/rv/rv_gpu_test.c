@@ -146,8 +146,14 @@ TEST_F(fresh, a_job_keeps_its_largest_region_and_pieces_stay_small)
 	client.rank.params.gpu_cache_size = 1024;
 	override_param(_metadata, "max_fr_pages", 16384);
 	first = attach_reply(_metadata);
-	ASSERT_LT(16 * MIB, first.max_dmabuf_region);
-	EXPECT_EQ(16 * MIB, first.gpu.max_fmr_size);
+	/* These two take no longer page list, whatever the parameter says. */
+	if (personality_is("plain") || personality_is("bnxt_re")) {
+		ASSERT_EQ(512 * PAGE, first.max_dmabuf_region);
+		EXPECT_GE(first.max_dmabuf_region, first.gpu.max_fmr_size);
+	} else {
+		ASSERT_LT(16 * MIB, first.max_dmabuf_region);
+		EXPECT_EQ(16 * MIB, first.gpu.max_fmr_size);
+	}
 	ASSERT_EQ(0, param_set("max_fr_pages", 16));
 	EXPECT_EQ(first.max_dmabuf_region, attach_reply(_metadata).max_dmabuf_region);
 }
