@@ -100,7 +100,17 @@ class Bench:
             line += ' $(cat "$RV_SHARED/ports")'
         if subject == OWN:
             line = f"echo {run.force_fr:d} >/sys/module/rv/parameters/force_fr && {line}"
+        if run.place is Place.STORM:
+            return self._storm(first.start(f"{SETTLE} && {line}"), run, subject)
         return first.run(f"{SETTLE} && {line}", RUN_SECONDS).output
+
+    def _storm(self, client: rvlab.Process, run: Run, subject: str) -> str:
+        """Whether a storm completes is one of its results."""
+        done = client.wait(RUN_SECONDS, check=False)
+        self.samples[run, subject, "failed"].append(bool(done.status))
+        if done.status:
+            self._say(done.output)
+        return done.output
 
     def _profile(self, lab: rvlab.Lab, rows: Sequence[Row]) -> None:
         lab.guests[0].run('cat /proc/kallsyms >"$RV_SHARED/kallsyms"')

@@ -13,7 +13,7 @@ MODULES = (OWN, PEER)
 ALL = (OWN, PEER, VERBS)
 
 INSTRUCTIONS, BYTES, NANOSECONDS, WRITES = "instructions", "bytes", "ns", "writes"
-MESSAGES = "messages"
+MESSAGES, RUNS = "messages", "runs"
 
 PEER_COUNTS = (10, 100, 1000)
 STORM_PEERS = 1024
@@ -222,6 +222,8 @@ def _storm_rows() -> Iterator[Row]:
     title = f"{STORM_PEERS:,} peers connect at once, for each"
     yield Row("storm/time", title, storm, "connect", NANOSECONDS)
     yield Row("storm/resent", "CM messages resent meanwhile", storm, "resent", MESSAGES)
+    title = "Whether any round has failed"
+    yield Row("storm/failed", title, storm, "failed", RUNS, Target(0), quantile=0.999)
 
 
 ROWS = (*_job_rows(), *_cache_rows(), *_write_rows(), *_growth_rows(), *_storm_rows())
