@@ -23,6 +23,8 @@ COUNTED_ADDRESSES = 65
 LEAST_NETWORK = 1000
 # The guest has both ends of each connection, and rv's budget takes at most half its memory.
 MIB_FOR_A_SPOKE = 2
+# Each spoke and each rank is an open file of the one client.
+MOST_FILES = 65536
 # mpi_bench sends more than this, which is enough to tell that PSM3 used rv.
 LEAST_MPI_BYTES = 16 << 20
 # Module memory is gone when rmmod returns, but what RCU frees is not.
@@ -97,7 +99,7 @@ class Bench:
         if run.spokes:
             ports = network.ports(run.spokes, _network_size(run))
             (lab.shared / "ports").write_text("".join(f"--port={port}\n" for port in ports))
-            line += ' $(cat "$RV_SHARED/ports")'
+            line = f'ulimit -n {MOST_FILES} && {line} $(cat "$RV_SHARED/ports")'
         if subject == OWN:
             line = f"echo {run.force_fr:d} >/sys/module/rv/parameters/force_fr && {line}"
         if run.place is Place.STORM:
