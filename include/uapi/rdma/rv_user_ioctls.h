@@ -911,7 +911,8 @@ struct rv_batch_params {
 
 #define RV_IOCTL_POST_BATCH	_IOW(RV_MAGIC, 0xD0, struct rv_batch_params)
 
-#define RV_SUBSCRIBE_CONN	(1U << 0)	/* the three RV_EVENT_CONN_* */
+#define RV_SUBSCRIBE_CONN	(1U << 0)	/* RV_EVENT_CONN_UP, _DOWN and _FAILED */
+#define RV_SUBSCRIBE_CLOSE	(1U << 8)	/* with that, RV_EVENT_CONN_CLOSED too */
 
 /**
  * struct rv_subscribe_params - argument of RV_IOCTL_SUBSCRIBE
@@ -1028,8 +1029,10 @@ struct rv_hit_release_params {
  * @RV_EVENT_CONN_UP: all of a connection's QPs are connected
  * @RV_EVENT_CONN_DOWN: one of them broke and is being repaired
  * @RV_EVENT_CONN_FAILED: one of them has failed for good
+ * @RV_EVENT_CONN_CLOSED: the other side has closed.  Without RV_SUBSCRIBE_CLOSE,
+ *	this is reported as RV_EVENT_CONN_FAILED.
  *
- * The last three need RV_SUBSCRIBE_CONN and fill only conn_handle.
+ * The last four need RV_SUBSCRIBE_CONN and fill only conn_handle.
  */
 enum rv_event_type {
 	RV_WC_RDMA_WRITE = 0,
@@ -1037,6 +1040,7 @@ enum rv_event_type {
 	RV_EVENT_CONN_UP = 0x40,
 	RV_EVENT_CONN_DOWN = 0x41,
 	RV_EVENT_CONN_FAILED = 0x42,
+	RV_EVENT_CONN_CLOSED = 0x43,
 };
 
 /**

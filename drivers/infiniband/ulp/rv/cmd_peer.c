@@ -70,7 +70,9 @@ int rv_cmd_conn_release(struct rv_file *file, const struct rv_conn_release_param
 
 int rv_cmd_subscribe(struct rv_file *file, const struct rv_subscribe_params *in, void __user *arg)
 {
-	if (in->flags || in->events & ~RV_SUBSCRIBE_CONN)
+	u32 allowed = in->events & RV_SUBSCRIBE_CONN ? RV_SUBSCRIBE_CONN | RV_SUBSCRIBE_CLOSE : 0;
+
+	if (in->flags || in->events & ~allowed)
 		return rv_refuse(-EINVAL, BAD_FLAGS);
-	return rv_rank_subscribe(&file->rank, in->events);
+	return rv_rank_subscribe(&file->rank, in->events, in->events & RV_SUBSCRIBE_CLOSE);
 }

@@ -25,12 +25,15 @@ static unsigned long *rv_holder_alloc_bitmap(const struct rv_peer_table *table)
 /* Returns false if the ring is full.  A peer that is still connecting has no event. */
 static bool rv_holder_report(struct rv_holder *holder, const struct rv_peer *peer)
 {
-	enum rv_peer_status status = READ_ONCE(peer->status);
+	/* Pairs with the release in rv_peer_gate_changed(), for @peer->closed_there. */
+	enum rv_peer_status status = smp_load_acquire(&peer->status);
 	struct rv_ring_event event = {
 		.type = rv_status_events[status],
 		.peer_handle = peer->spec.handle,
 	};
 
+	if (status == RV_PEER_FAILED && peer->closed_there && READ_ONCE(holder->tell_closes))
+		event.type = RV_EVENT_CONN_CLOSED;
 	return status == RV_PEER_CONNECTING || rv_ring_put(holder->ring, &event);
 }
 
@@ -99,15 +102,17 @@ static void rv_holder_set_changed(struct rv_holder *holder, unsigned long *chang
 /**
  * rv_holder_subscribe() - report the status of each held peer, and then each change
  * @holder: an open holder
+ * @tell_closes: report an orderly close as such, and not as a failure
  *
  * Return: 0 or -ENOMEM.
  */
-int rv_holder_subscribe(struct rv_holder *holder)
+int rv_holder_subscribe(struct rv_holder *holder, bool tell_closes)
 {
 	unsigned long *changed = rv_holder_alloc_bitmap(holder->table);
 
 	if (!changed)
 		return -ENOMEM;
+	WRITE_ONCE(holder->tell_closes, tell_closes);
 	bitmap_copy(changed, holder->held, holder->table->max_peers);
 	rv_holder_set_changed(holder, changed);
 	return 0;

@@ -12,6 +12,7 @@
  * @table: the job's peers
  * @held: a bit for the index of each peer that the rank holds; NULL unless open
  * @count: the number of those bits
+ * @tell_closes: a peer that the other side has closed is not reported as failed
  * @lock: protects @changed, and keeps a bit of @held set while @feed uses it
  * @changed: a bit for each peer whose status is yet to be reported; NULL unless
  *	the rank has subscribed
@@ -25,6 +26,7 @@ struct rv_holder {
 	struct rv_peer_table *table;
 	unsigned long *held;
 	unsigned int count;
+	bool tell_closes;
 
 	spinlock_t lock;		/* protects @changed */
 	unsigned long *changed;
@@ -39,7 +41,7 @@ void rv_holder_close(struct rv_holder *holder);
 
 void rv_holder_add(struct rv_holder *holder, struct rv_peer *peer);
 void rv_holder_remove(struct rv_holder *holder, struct rv_peer *peer);
-int rv_holder_subscribe(struct rv_holder *holder);
+int rv_holder_subscribe(struct rv_holder *holder, bool tell_closes);
 void rv_holder_unsubscribe(struct rv_holder *holder);
 
 /* The held peer with this index, which is below the table's max_peers, or NULL. */

@@ -156,7 +156,10 @@ static void rv_peer_gate_changed(struct rv_lane *lane, enum rv_cause cause)
 	old = peer->status;
 	status = rv_peer_status_of(gates);
 	if (status != old) {
-		WRITE_ONCE(peer->status, status);
+		if (status == RV_PEER_FAILED)
+			peer->closed_there = cause == RV_CAUSE_PEER_CLOSED;
+		/* Pairs with the acquire in rv_holder_report(). */
+		smp_store_release(&peer->status, status);
 		list_for_each_entry(watcher, &table->watchers, node)
 			watcher->changed(watcher, peer);
 	}

@@ -20,6 +20,8 @@ enum rv_peer_status {
  * @rotor: the lane that gets the next write
  * @status: sums up the gates of its lanes; under the table's status_lock
  * @ended: the other side has closed, or no lane that was up is left; likewise
+ * @closed_there: its status is RV_PEER_FAILED because the other side has closed.
+ *	It is set before that status, and then constant.
  * @budget: is charged for its queues
  * @users: the ranks that hold it; this and the next two are under the table's mutex
  * @hash_node: in the table's hash, while it has users and no successor
@@ -35,6 +37,7 @@ struct rv_peer {
 	u8 rotor;
 	enum rv_peer_status status;
 	bool ended;
+	bool closed_there;
 	struct rv_budget *budget;
 
 	unsigned int users;

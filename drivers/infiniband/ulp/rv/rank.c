@@ -625,10 +625,11 @@ int rv_rank_release_peer(struct rv_rank *rank, u64 handle)
  * rv_rank_subscribe() - turn the events about the status of peers on or off
  * @rank: the rank
  * @on: which
+ * @tell_closes: as for rv_holder_subscribe()
  *
  * Return: 0 or an errno.
  */
-int rv_rank_subscribe(struct rv_rank *rank, bool on)
+int rv_rank_subscribe(struct rv_rank *rank, bool on, bool tell_closes)
 {
 	int ret;
 
@@ -642,7 +643,7 @@ int rv_rank_subscribe(struct rv_rank *rank, bool on)
 	}
 	if (!rv_ring_exists(&rank->ring))
 		return rv_refuse(-EINVAL, NO_RING);
-	return rv_holder_subscribe(&rank->holder);
+	return rv_holder_subscribe(&rank->holder, tell_closes);
 }
 
 static void rv_rank_fill_report(struct rv_rank *rank, const struct rv_job *job,

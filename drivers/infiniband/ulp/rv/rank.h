@@ -163,7 +163,7 @@ int rv_rank_connect_peer(struct rv_rank *rank, u64 handle, const struct ib_user_
 int rv_rank_peer_was_connected(struct rv_rank *rank, u64 handle);
 int rv_rank_read_conn_count(struct rv_rank *rank, u64 handle, u8 index, u32 *count);
 int rv_rank_release_peer(struct rv_rank *rank, u64 handle);
-int rv_rank_subscribe(struct rv_rank *rank, bool on);
+int rv_rank_subscribe(struct rv_rank *rank, bool on, bool tell_closes);
 
 enum rv_rank_state rv_rank_read_report(struct rv_rank *rank, struct rv_rank_report *report);
 bool rv_rank_read_leaver(struct rv_rank *rank, const struct rv_job *job,

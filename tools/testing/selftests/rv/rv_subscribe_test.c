@@ -20,6 +20,7 @@ TEST_F(linked, unknown_bits_are_refused)
 
 	EXPECT_EQ(-EINVAL, spoiled(&client.rank, RV_IOCTL_SUBSCRIBE, subscribe, events, 3));
 	EXPECT_EQ(-EINVAL, spoiled(&client.rank, RV_IOCTL_SUBSCRIBE, subscribe, flags, 1));
+	EXPECT_EQ(-EINVAL, rank_subscribe(&client.rank, RV_SUBSCRIBE_CLOSE));
 	EXPECT_EQ(0, ends_transfer(&client, &server));
 }
 
@@ -61,6 +62,29 @@ TEST_F(linked, a_repair_gives_down_and_up_and_a_close_gives_failed)
 	rank_close(&client.rank);
 	EXPECT_EQ(RV_EVENT_CONN_FAILED, take_conn_event(&server));
 	EXPECT_EQ(-EIO, conn_connected(&server.conn));
+}
+
+TEST_F(linked, a_close_gives_closed_if_asked)
+{
+	ASSERT_EQ(0, rank_subscribe(&server.rank, RV_SUBSCRIBE_CONN | RV_SUBSCRIBE_CLOSE));
+	EXPECT_EQ(RV_EVENT_CONN_UP, take_conn_event(&server));
+	rank_close(&client.rank);
+	EXPECT_EQ(RV_EVENT_CONN_CLOSED, take_conn_event(&server));
+	EXPECT_EQ(-EIO, conn_connected(&server.conn));
+}
+
+TEST_F(fresh, a_fault_is_no_close)
+{
+	struct rv_post_write_params_out reply;
+
+	set_both(reconnect_timeout, 0);
+	ASSERT_EQ(0, ends_connect(&server, &client));
+	ASSERT_EQ(0, break_lane(&client, &server, &reply));
+	ASSERT_EQ(-EIO, conn_wait_count(&server.conn, 0, 1));
+	ASSERT_EQ(0, rank_subscribe(&server.rank, RV_SUBSCRIBE_CONN | RV_SUBSCRIBE_CLOSE));
+	EXPECT_EQ(RV_EVENT_CONN_FAILED, take_conn_event(&server));
+	ASSERT_EQ(0, rank_subscribe(&client.rank, RV_SUBSCRIBE_CONN | RV_SUBSCRIBE_CLOSE));
+	EXPECT_EQ(RV_EVENT_CONN_FAILED, take_conn_event(&client));
 }
 
 TEST_F(linked, a_rank_that_joins_hears_the_present_state)
