@@ -175,3 +175,15 @@ void rv_device_destroy_qp(struct ib_qp *qp)
 	for (ms = 100; ib_destroy_qp(qp); ms = min(2 * ms, 10000U))
 		msleep(ms);
 }
+
+/**
+ * rv_device_destroy_cq() - the same for a CQ, whose handlers can be called until it is gone
+ * @cq: a CQ without QPs
+ */
+void rv_device_destroy_cq(struct ib_cq *cq)
+{
+	unsigned int ms;
+
+	for (ms = 100; ib_destroy_cq_user(cq, NULL); ms = min(2 * ms, 10000U))
+		msleep(ms);
+}

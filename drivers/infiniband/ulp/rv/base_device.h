@@ -50,6 +50,7 @@ void rv_device_lanes_opened(struct rv_device *device, unsigned int count);
 void rv_device_lane_closed(struct rv_device *device);
 void rv_device_wait_for_lanes(struct rv_device *device);
 void rv_device_destroy_qp(struct ib_qp *qp);
+void rv_device_destroy_cq(struct ib_cq *cq);
 
 static inline bool rv_device_is_removing(const struct rv_device *device)
 {

@@ -69,6 +69,8 @@ module_param_named(max_backlog, rv_params.max_backlog, uint, 0644);
 MODULE_PARM_DESC(max_backlog, "Events that wait for a rank before its senders are held back");
 module_param_named(extend_wire, rv_params.extend_wire, bool, 0644);
 MODULE_PARM_DESC(extend_wire, "Offer new peers the extension that keeps ranks apart");
+module_param_named(deep_queues, rv_params.deep_queues, bool, 0644);
+MODULE_PARM_DESC(deep_queues, "Give new peers long queues, for bursts of small writes");
 
 struct workqueue_struct *rv_wq;
 struct workqueue_struct *rv_reap_wq;

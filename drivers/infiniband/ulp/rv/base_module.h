@@ -31,6 +31,7 @@ struct rv_params {
 	unsigned int max_regions;
 	unsigned int max_backlog;
 	bool extend_wire;
+	bool deep_queues;
 };
 
 extern struct rv_params rv_params;

@@ -21,7 +21,7 @@ static void rv_cm_extend(struct rv_lane *lane, struct rv_wire_extension *extensi
 		.sent = rv_io_nr_sent(&lane->io),
 		.received = rv_inbox_nr_received(&lane->inbox),
 		.attempt = lane->cm.counters.req_sent,
-		.receives = RV_LANE_RECEIVES,
+		.receives = lane->peer->depth.receives,
 		.flags = rv_lane_wants(lane),
 	};
 

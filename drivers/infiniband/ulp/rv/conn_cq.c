@@ -10,6 +10,7 @@
  */
 #include <linux/sched/clock.h>
 
+#include "base_device.h"
 #include "base_fault.h"
 #include "conn_cq.h"
 
@@ -100,18 +101,38 @@ void rv_cq_poll_now(struct rv_cq *cq)
 		cond_resched();
 }
 
+/* Marks the CQ as broken, and tells its users.  They cannot go on. */
+void rv_cq_give_up(struct rv_cq *cq)
+{
+	struct rv_cq_user *user;
+	unsigned long flags;
+
+	spin_lock_irqsave(&cq->users_lock, flags);
+	WRITE_ONCE(cq->broken, true);
+	list_for_each_entry(user, &cq->users, node)
+		user->broken(user);
+	spin_unlock_irqrestore(&cq->users_lock, flags);
+}
+
+static void rv_cq_event(struct ib_event *event, void *context)
+{
+	rv_cq_give_up(context);
+}
+
 /* @cq is zeroed memory. */
 void rv_cq_init(struct rv_cq *cq)
 {
+	refcount_set(&cq->refs, 1);
+	spin_lock_init(&cq->users_lock);
+	INIT_LIST_HEAD(&cq->users);
 	spin_lock_init(&cq->lock);
 	INIT_WORK(&cq->at_once, rv_cq_serve_at_once);
 	INIT_WORK(&cq->in_bulk, rv_cq_serve_in_bulk);
 	init_irq_work(&cq->interrupt, rv_cq_raise_softirq);
 }
 
-/* CQs take the device's interrupt vectors in turn. */
-int rv_cq_create(struct rv_cq *cq, struct ib_device *ibdev, unsigned int depth,
-		 void (*event_handler)(struct ib_event *event, void *context))
+/* Success is undone by rv_cq_put().  CQs take the device's interrupt vectors in turn. */
+int rv_cq_create(struct rv_cq *cq, struct ib_device *ibdev, unsigned int depth)
 {
 	static atomic_t turn;
 	unsigned int vectors = clamp_t(int, ibdev->num_comp_vectors, 1, num_online_cpus());
@@ -121,7 +142,8 @@ int rv_cq_create(struct rv_cq *cq, struct ib_device *ibdev, unsigned int depth,
 	};
 	struct ib_cq *ibcq;
 
-	ibcq = rv_try_ptr(ib_create_cq(ibdev, rv_cq_notify, event_handler, cq, &attr));
+	rv_cq_init(cq);
+	ibcq = rv_try_ptr(ib_create_cq(ibdev, rv_cq_notify, rv_cq_event, cq, &attr));
 	if (IS_ERR(ibcq))
 		return PTR_ERR(ibcq);
 	cq->ibcq = ibcq;
@@ -130,19 +152,53 @@ int rv_cq_create(struct rv_cq *cq, struct ib_device *ibdev, unsigned int depth,
 	return 0;
 }
 
-/* Afterwards no handler runs.  The CQ has no QP left, and may be gone already. */
-void rv_cq_destroy(struct rv_cq *cq)
+/* Afterwards no handler runs. */
+static void rv_cq_stop(struct rv_cq *cq)
 {
-	if (!cq->ibcq)
-		return;
 	spin_lock_bh(&cq->lock);
 	cq->stopped = true;
 	spin_unlock_bh(&cq->lock);
+}
+
+void rv_cq_put(struct rv_cq *cq)
+{
+	if (!refcount_dec_and_test(&cq->refs))
+		return;
+	rv_cq_stop(cq);
 
 	/* An interrupt can come until this returns, and each step below can queue the next. */
-	ib_destroy_cq(cq->ibcq);
-	cq->ibcq = NULL;
+	rv_device_destroy_cq(cq->ibcq);
 	irq_work_sync(&cq->interrupt);
 	cancel_work_sync(&cq->at_once);
 	cancel_work_sync(&cq->in_bulk);
+}
+
+/* The caller has a reference.  It learns from rv_cq_is_broken() of an earlier break. */
+void rv_cq_join(struct rv_cq *cq, struct rv_cq_user *user)
+{
+	refcount_inc(&cq->refs);
+	spin_lock_irq(&cq->users_lock);
+	list_add_tail(&user->node, &cq->users);
+	spin_unlock_irq(&cq->users_lock);
+}
+
+/*
+ * For a user that has no QP left, and that may have left already.  Afterwards none
+ * of its completions is handled: either it has drained its QPs, or it has given the
+ * CQ up, and then nobody polls that again.
+ */
+void rv_cq_leave(struct rv_cq *cq, struct rv_cq_user *user)
+{
+	bool joined;
+
+	spin_lock_irq(&cq->users_lock);
+	joined = !list_empty(&user->node);
+	list_del_init(&user->node);
+	spin_unlock_irq(&cq->users_lock);
+	if (!joined)
+		return;
+
+	if (rv_cq_is_broken(cq))
+		rv_cq_stop(cq);
+	rv_cq_put(cq);
 }

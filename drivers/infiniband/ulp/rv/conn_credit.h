@@ -12,10 +12,9 @@
 #ifndef _RV_CONN_CREDIT_H
 #define _RV_CONN_CREDIT_H
 
-#include "conn_inbox.h"
+#include "rv.h"
 
 #define RV_GRANTS_UNDER_WAY	4
-#define RV_MIN_GRANT DIV_ROUND_UP(RV_LANE_RECEIVES - RV_GRANTS_UNDER_WAY, RV_GRANTS_UNDER_WAY)
 
 /**
  * struct rv_credits - the credits of one connection; under its lane's io->lock
@@ -58,10 +57,14 @@ static inline void rv_credits_replace(struct rv_credits *credits, u32 receives)
 	credits->ungranted += receives;
 }
 
-/* Returns how many credits are to be granted now, or 0, and counts them as granted. */
-static inline u32 rv_credits_take_grant(struct rv_credits *credits)
+/*
+ * Returns how many credits a side that keeps @receives posted is to grant now, or 0,
+ * and counts them as granted.
+ */
+static inline u32 rv_credits_take_grant(struct rv_credits *credits, u32 receives)
 {
-	u32 grant = credits->paced && credits->ungranted >= RV_MIN_GRANT ? credits->ungranted : 0;
+	u32 least = DIV_ROUND_UP(receives - RV_GRANTS_UNDER_WAY, RV_GRANTS_UNDER_WAY);
+	u32 grant = credits->paced && credits->ungranted >= least ? credits->ungranted : 0;
 
 	credits->ungranted -= grant;
 	return grant;

@@ -217,7 +217,7 @@ bool rv_inbox_take(struct rv_lane *lane, struct rv_arrival arrival)
 		return true;
 
 	spin_lock_bh(&inbox->lock);
-	inbox->held[(inbox->first_held + inbox->nr_held) % RV_LANE_RECEIVES] = arrival;
+	inbox->held[(inbox->first_held + inbox->nr_held) % lane->peer->depth.receives] = arrival;
 	/* Pairs with the acquire in rv_inbox_deliver_held(). */
 	smp_store_release(&inbox->nr_held, inbox->nr_held + 1);
 	spin_unlock_bh(&inbox->lock);
@@ -235,7 +235,7 @@ static unsigned int rv_inbox_deliver_held(struct rv_lane *lane, bool force)
 	while (smp_load_acquire(&inbox->nr_held) &&
 	       rv_inbox_deliver(lane, inbox->held[inbox->first_held], force)) {
 		spin_lock_bh(&inbox->lock);
-		inbox->first_held = (inbox->first_held + 1) % RV_LANE_RECEIVES;
+		inbox->first_held = (inbox->first_held + 1) % lane->peer->depth.receives;
 		/* Pairs with the acquire in rv_inbox_take(). */
 		smp_store_release(&inbox->nr_held, inbox->nr_held - 1);
 		spin_unlock_bh(&inbox->lock);
@@ -368,7 +368,8 @@ int rv_inbox_init(struct rv_lane *lane)
 	INIT_DELAYED_WORK(&inbox->retry, rv_inbox_retry_work);
 
 	inbox->paused = kcalloc(3 * longs, sizeof(long), GFP_KERNEL_ACCOUNT);
-	if (!inbox->paused)
+	inbox->held = kcalloc(lane->peer->depth.receives, sizeof(*inbox->held), GFP_KERNEL_ACCOUNT);
+	if (!inbox->paused || !inbox->held)
 		return -ENOMEM;
 	inbox->ever_paused = inbox->paused + longs;
 	inbox->untold = inbox->ever_paused + longs;
@@ -385,4 +386,5 @@ void rv_inbox_destroy(struct rv_lane *lane)
 	spin_unlock_bh(&inbox->lock);
 	cancel_delayed_work_sync(&inbox->retry);
 	kfree(inbox->paused);
+	kfree(inbox->held);
 }

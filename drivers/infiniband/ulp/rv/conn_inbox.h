@@ -8,9 +8,6 @@
 
 struct rv_lane;
 
-/* See RV_LANE_WRITES for the choice of this number. */
-#define RV_LANE_RECEIVES 190
-
 /* What the receive completion of a write tells. */
 struct rv_arrival {
 	u32 immed;
@@ -38,7 +35,7 @@ struct rv_arrival {
  * @retry: kicks the lane while arrivals are held
  * @first_held: the index of the oldest in @held
  * @nr_held: how many there are
- * @held: arrivals that no backlog has taken yet.  Each keeps its receive.
+ * @held: a ring of arrivals that no backlog has taken yet.  Each keeps its receive.
  */
 struct rv_inbox {
 	u64 sequence;
@@ -59,7 +56,7 @@ struct rv_inbox {
 	struct delayed_work retry;
 	u32 first_held;
 	u32 nr_held;
-	struct rv_arrival held[RV_LANE_RECEIVES];
+	struct rv_arrival *held;
 };
 
 int rv_inbox_init(struct rv_lane *lane);

@@ -2,8 +2,8 @@
 /*
  * The work requests of a lane, and the completions of those that it sends.
  *
- * Both queues share one CQ, whose handlers run one at a time.  Any error, in
- * posting or in a completion, closes the gate and kicks the lane, which then
+ * Both queues complete on the peer's CQ, whose handlers run one at a time.  Any
+ * error, in posting or in a completion, closes the gate and kicks the lane, which then
  * replaces the QP.  Waiting for an asynchronous event instead would not do, as
  * many devices raise none for a QP that has run out of retries.
  */
@@ -43,7 +43,7 @@ static void rv_io_push(struct rv_lane *lane)
 
 	if (unlikely(!io->live || rv_replay_is_running(&io->replay)))
 		return;
-	while (!list_empty(&io->queued) && io->nr_posted < RV_LANE_WRITES &&
+	while (!list_empty(&io->queued) && io->nr_posted < io->depth.writes &&
 	       !rv_credits_exhausted(&io->credits)) {
 		rv_credits_spend(&io->credits);
 		write = list_first_entry(&io->queued, struct rv_write, node);
@@ -161,7 +161,7 @@ static void rv_io_finish_write(struct rv_lane *lane, struct rv_write *write, u8 
 		if (rv_replay_has_log(&io->replay))
 			rv_replay_record(&io->replay, rv_write_arrival(write));
 		/* Refill the send queue only when it is half empty, to save doorbells. */
-		if (!list_empty(&io->queued) && io->nr_posted <= RV_LANE_WRITES / 2)
+		if (!list_empty(&io->queued) && io->nr_posted <= io->depth.writes / 2)
 			rv_io_push(lane);
 	} else {
 		io->counters.traffic.failed++;
@@ -174,8 +174,9 @@ static void rv_io_finish_write(struct rv_lane *lane, struct rv_write *write, u8 
 
 static void rv_io_write_done(struct ib_cq *cq, struct ib_wc *wc)
 {
-	rv_io_finish_write(rv_lane_of_cq(cq), container_of(wc->wr_cqe, struct rv_write, cqe),
-			   wc->status);
+	struct rv_write *write = container_of(wc->wr_cqe, struct rv_write, cqe);
+
+	rv_io_finish_write(READ_ONCE(write->lane), write, wc->status);
 }
 
 /**
@@ -277,19 +278,19 @@ void rv_io_flush_writes(struct rv_lane *lane)
 
 static void rv_io_post_receives(struct rv_lane *lane, unsigned int count)
 {
-	struct ib_recv_wr chain[RV_REPOST_BATCH];
+	struct ib_recv_wr chain[RV_MAX_REPOST];
 	unsigned int i;
 
 	lockdep_assert_held(&lane->io.lock);
 
-	for (i = 0; i < RV_REPOST_BATCH; i++)
+	for (i = 0; i < min_t(unsigned int, count, RV_MAX_REPOST); i++)
 		chain[i] = (struct ib_recv_wr) {
 			.next = i ? &chain[i - 1] : NULL,
 			.wr_cqe = &lane->receiver.cqe,
 		};
 
 	for (; count && lane->io.live; count -= i) {
-		i = min_t(unsigned int, count, RV_REPOST_BATCH);
+		i = min_t(unsigned int, count, RV_MAX_REPOST);
 		if (rv_try(ib_post_recv(lane->io.qp, &chain[i - 1], NULL)))
 			rv_io_break(lane);
 	}
@@ -317,7 +318,7 @@ static struct rv_notice rv_io_next_notice(struct rv_lane *lane, struct ib_cqe **
 		return notice;
 	}
 
-	notice.value = rv_credits_take_grant(&io->credits);
+	notice.value = rv_credits_take_grant(&io->credits, io->depth.receives);
 	notice.type = notice.value ? RV_NOTICE_GRANT : RV_NOTICE_NONE;
 	return notice;
 }
@@ -356,7 +357,7 @@ static void rv_io_end_signal(struct rv_lane *lane, enum ib_wc_status status)
 
 static void rv_io_notice_done(struct ib_cq *cq, struct ib_wc *wc)
 {
-	struct rv_lane *lane = rv_lane_of_cq(cq);
+	struct rv_lane *lane = container_of(wc->wr_cqe, struct rv_lane, io.notice_cqe);
 
 	spin_lock_bh(&lane->io.lock);
 	rv_io_end_signal(lane, wc->status);
@@ -365,7 +366,7 @@ static void rv_io_notice_done(struct ib_cq *cq, struct ib_wc *wc)
 
 static void rv_io_replay_done(struct ib_cq *cq, struct ib_wc *wc)
 {
-	struct rv_lane *lane = rv_lane_of_cq(cq);
+	struct rv_lane *lane = container_of(wc->wr_cqe, struct rv_lane, io.replay_cqe);
 	struct rv_io *io = &lane->io;
 
 	spin_lock_bh(&io->lock);
@@ -439,7 +440,7 @@ bool rv_io_linger(struct rv_lane *lane)
 
 static void rv_io_heartbeat_done(struct ib_cq *cq, struct ib_wc *wc)
 {
-	struct rv_lane *lane = rv_lane_of_cq(cq);
+	struct rv_lane *lane = container_of(wc->wr_cqe, struct rv_lane, io.heartbeat_cqe);
 
 	trace_rv_heartbeat(lane, true, wc->status);
 	spin_lock_bh(&lane->io.lock);
@@ -533,7 +534,7 @@ int rv_io_start(struct rv_lane *lane, struct ib_qp *qp)
 	io->qp = qp;
 	io->signal_out = false;
 	WRITE_ONCE(io->live, true);
-	rv_io_post_receives(lane, RV_LANE_RECEIVES);
+	rv_io_post_receives(lane, io->depth.receives);
 	live = io->live;
 	spin_unlock_bh(&io->lock);
 	return live ? 0 : -EIO;
@@ -601,6 +602,7 @@ int rv_io_init(struct rv_lane *lane, u32 max_writes)
 
 	spin_lock_init(&io->lock);
 	io->max_writes = max_writes;
+	io->depth = lane->peer->depth;
 	INIT_LIST_HEAD(&io->queued);
 	INIT_LIST_HEAD(&io->posted);
 	io->heartbeat_cqe.done = rv_io_heartbeat_done;

@@ -4,21 +4,10 @@
 #define _RV_CONN_IO_H
 
 #include "conn_credit.h"
+#include "conn_depth.h"
 #include "conn_replay.h"
 
 struct rv_lane;
-
-/*
- * Queue memory is what grows with a cluster, so the hardware queues are short.
- * Providers round a queue up to a power of two, and some keep one entry empty.
- * This number and RV_LANE_RECEIVES stay just below that, once an entry for the
- * drain and one for a heartbeat or a notice are added.  Further writes wait in a
- * list, and further senders wait for credits or meet RNR.
- */
-#define RV_LANE_WRITES		61
-#define RV_LANE_SEND_DEPTH	(RV_LANE_WRITES + 2)
-#define RV_LANE_RECV_DEPTH	(RV_LANE_RECEIVES + 1)
-#define RV_REPOST_BATCH		16
 
 /**
  * struct rv_write - one RDMA write with immediate
@@ -101,6 +90,7 @@ struct rv_io {
 	bool signal_out;		/* a heartbeat or a notice is in the send queue */
 	struct ib_qp *qp;
 	u32 max_writes;			/* the lane's share of q_depth */
+	struct rv_depth depth;		/* the peer's */
 	u32 nr_writes;			/* on the next two lists */
 	u32 nr_posted;
 	struct list_head queued;	/* waiting for room in the send queue */

@@ -7,7 +7,8 @@
 struct rv_fake {
 	struct ib_device device;
 	struct ib_qp ibqp;
-	struct ib_cq cq;
+	struct ib_cq ibcq;
+	struct rv_cq cq;
 	struct rv_qp qp;
 	struct ib_cqe *unsignalled;	/* a completion that raises no interrupt */
 	bool signals_sends;
@@ -18,7 +19,7 @@ struct rv_fake {
 static int rv_fake_poll(struct ib_cq *cq, int room, struct ib_wc *wc)
 {
 	*wc = (struct ib_wc) {};
-	swap(wc->wr_cqe, container_of(cq, struct rv_fake, cq)->unsignalled);
+	swap(wc->wr_cqe, container_of(cq, struct rv_fake, ibcq)->unsignalled);
 	return !!wc->wr_cqe;
 }
 
@@ -34,7 +35,7 @@ static int rv_fake_post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
 
 	fake->unsignalled = wr->wr_cqe;
 	if (fake->signals_sends)
-		rv_cq_poll_now(&fake->qp.cq);
+		rv_cq_poll_now(&fake->cq);
 	return 0;
 }
 
@@ -44,7 +45,7 @@ static int rv_fake_post_recv(struct ib_qp *ibqp, const struct ib_recv_wr *wr,
 	struct rv_fake *fake = container_of(ibqp, struct rv_fake, ibqp);
 
 	if (fake->breaks_cq)
-		rv_qp_mark_cq_broken(&fake->qp);
+		rv_cq_give_up(&fake->cq);
 	if (fake->completes_receives)
 		wr->wr_cqe->done(NULL, &(struct ib_wc) { .wr_cqe = wr->wr_cqe });
 	return 0;
@@ -61,10 +62,11 @@ static int rv_drain_test_init(struct kunit *test)
 	fake->device.ops.poll_cq = rv_fake_poll;
 	fake->device.ops.req_notify_cq = rv_fake_arm;
 	fake->ibqp.device = &fake->device;
-	fake->cq.device = &fake->device;
-	fake->qp.cq.ibcq = &fake->cq;
+	fake->ibcq.device = &fake->device;
+	fake->cq.ibcq = &fake->ibcq;
 	fake->signals_sends = true;
-	rv_qp_init(&fake->qp);
+	rv_cq_init(&fake->cq);
+	rv_qp_init(&fake->qp, &fake->cq, rv_qp_end_drains);
 	test->priv = fake;
 	return 0;
 }
@@ -96,10 +98,25 @@ static void rv_test_cq_error_ends_a_drain(struct kunit *test)
 	KUNIT_EXPECT_FALSE(test, rv_qp_await_flush(&fake->qp, &fake->ibqp, MAX_SCHEDULE_TIMEOUT));
 }
 
+/* The CQ lives on for the other lanes, and a late completion would point to freed memory. */
+static void rv_test_no_completion_after_leaving_a_broken_cq(struct kunit *test)
+{
+	struct rv_fake *fake = test->priv;
+
+	KUNIT_EXPECT_FALSE(test, rv_qp_await_flush(&fake->qp, &fake->ibqp, 1));
+	rv_cq_give_up(&fake->cq);
+	rv_cq_leave(&fake->cq, &fake->qp.cq_user);
+
+	fake->unsignalled = &fake->qp.drain.cqe;
+	rv_cq_poll_now(&fake->cq);
+	KUNIT_EXPECT_EQ(test, atomic_read(&fake->qp.drain.left), 1);
+}
+
 static struct kunit_case rv_drain_cases[] = {
 	KUNIT_CASE(rv_test_drain_needs_both_queues),
 	KUNIT_CASE(rv_test_drain_needs_no_interrupt),
 	KUNIT_CASE(rv_test_cq_error_ends_a_drain),
+	KUNIT_CASE(rv_test_no_completion_after_leaving_a_broken_cq),
 	{}
 };
 

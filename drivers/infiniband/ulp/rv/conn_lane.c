@@ -330,7 +330,7 @@ static void rv_lane_teardown(struct rv_lane *lane, bool for_good)
 	rv_qp_drain(lane, qp);
 	rv_cm_destroy_ids(&ids);
 	rv_qp_destroy(lane, qp, for_good);
-	/* A CQ that was not drained may complete writes until it is freed. */
+	/* A CQ that was not drained may complete writes until the lane has left it. */
 	if (for_good || !rv_qp_cq_is_broken(&lane->qp)) {
 		rv_io_flush_writes(lane);
 		rv_inbox_empty(lane);
@@ -577,7 +577,7 @@ void rv_lane_read_report(struct rv_lane *lane, struct rv_lane_report *report)
 }
 
 /* The first QP is made here, so that a lack of QPs fails the command that asks for the peer. */
-int rv_lane_init(struct rv_lane *lane, struct rv_peer_spec *peer, u8 index,
+int rv_lane_init(struct rv_lane *lane, struct rv_peer_spec *peer, u8 index, struct rv_cq *cq,
 		 const struct rv_lane_ops *ops)
 {
 	struct ib_device *ibdev = peer->job->gid.ibdev;
@@ -594,14 +594,14 @@ int rv_lane_init(struct rv_lane *lane, struct rv_peer_spec *peer, u8 index,
 	INIT_WORK(&lane->work, rv_lane_work);
 	INIT_DELAYED_WORK(&lane->tick, rv_lane_tick);
 	INIT_DELAYED_WORK(&lane->timeout, rv_lane_timeout);
-	rv_qp_init(&lane->qp);
 
 	ret = rv_cgroup_charge(&lane->cgroup, ibdev, RDMACG_RESOURCE_HCA_OBJECT);
 	if (ret)
 		return ret;
 	ret = rv_inbox_init(lane) ?:
 	      rv_io_init(lane, q_depth / peer->nr_lanes + (index < q_depth % peer->nr_lanes));
-	if (!ret && (rv_qp_create_cq(lane) || rv_qp_create(lane)))
+	rv_qp_join_cq(lane, cq);
+	if (!ret && rv_qp_create(lane))
 		ret = rv_refuse(-ENOMEM, NO_QP);
 	if (ret)
 		rv_lane_destroy(lane);

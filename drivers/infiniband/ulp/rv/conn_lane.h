@@ -31,6 +31,7 @@
  * @birth: when it was made, for &struct rv_terms; 0 if it does not offer the extension
  * @remote_birth: the same of the peer at the other side, once a lane has been up
  * @nr_lanes: how many lanes the peer has
+ * @depth: the size of each
  * @server: this side waits for the other to connect
  * @has_path: @path is set; read it through rv_peer_path()
  * @rem_addr: the peer's LID, or whatever the application uses in its place
@@ -46,6 +47,7 @@ struct rv_peer_spec {
 	u64 birth;
 	atomic64_t remote_birth;
 	u8 nr_lanes;
+	struct rv_depth depth;
 	bool server;
 	bool has_path;
 	u32 rem_addr;
@@ -167,7 +169,7 @@ struct rv_lane_report {
 	struct rv_io_counters io;
 };
 
-int rv_lane_init(struct rv_lane *lane, struct rv_peer_spec *peer, u8 index,
+int rv_lane_init(struct rv_lane *lane, struct rv_peer_spec *peer, u8 index, struct rv_cq *cq,
 		 const struct rv_lane_ops *ops);
 void rv_lane_destroy(struct rv_lane *lane);
 enum rv_wire_rej rv_lane_handle_req(struct rv_lane *lane, struct ib_cm_id *cm_id,
@@ -181,11 +183,6 @@ static inline void rv_lane_kick(struct rv_lane *lane, enum rv_kick kick)
 {
 	set_bit(kick, &lane->kicks);
 	queue_work(rv_wq, &lane->work);
-}
-
-static inline struct rv_lane *rv_lane_of_cq(const struct ib_cq *ibcq)
-{
-	return container_of(ibcq->cq_context, struct rv_lane, qp.cq);
 }
 
 /* The flags of &struct rv_terms that make up for the faults of this side's adapter. */

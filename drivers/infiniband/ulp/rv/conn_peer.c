@@ -17,9 +17,6 @@
 /* Bounds the bitmaps of peers that each rank has. */
 #define RV_PEERS_LIMIT 1048576U
 
-/* What a provider allocates for a lane's QP and CQ.  It is measured on rxe, and rounded up. */
-#define RV_LANE_QUEUE_BYTES (96 * SZ_1K)
-
 static const struct rhashtable_params rv_peer_hash_params = {
 	.key_offset = offsetof(struct rv_peer, spec.address),
 	.key_len = sizeof(struct rv_address),
@@ -56,21 +53,21 @@ static void rv_peer_kick(struct rv_peer *peer, enum rv_kick kick)
 		rv_lane_kick(&peer->lanes[i], kick);
 }
 
-static int rv_peer_charge(struct rv_job *job, struct rv_budget *budget)
+static int rv_peer_charge(struct rv_job *job, struct rv_budget *budget, struct rv_depth depth)
 {
 	int ret = rv_account_add_lanes(job->account, job->spec.nr_lanes);
 
 	if (ret)
 		return ret;
-	ret = rv_budget_charge(budget, job->spec.nr_lanes * RV_LANE_QUEUE_BYTES);
+	ret = rv_budget_charge(budget, job->spec.nr_lanes * depth.kib * SZ_1K);
 	if (ret)
 		rv_account_remove_lanes(job->account, job->spec.nr_lanes);
 	return ret;
 }
 
-static void rv_peer_uncharge(struct rv_job *job, struct rv_budget *budget)
+static void rv_peer_uncharge(struct rv_job *job, struct rv_budget *budget, struct rv_depth depth)
 {
-	rv_budget_uncharge(budget, job->spec.nr_lanes * RV_LANE_QUEUE_BYTES);
+	rv_budget_uncharge(budget, job->spec.nr_lanes * depth.kib * SZ_1K);
 	rv_account_remove_lanes(job->account, job->spec.nr_lanes);
 }
 
@@ -79,7 +76,7 @@ static void rv_peer_destroy(struct rv_peer *peer, unsigned int nr_lanes)
 {
 	while (nr_lanes--)
 		rv_lane_destroy(&peer->lanes[nr_lanes]);
-	rv_peer_uncharge(peer->spec.job, peer->budget);
+	rv_peer_uncharge(peer->spec.job, peer->budget, peer->spec.depth);
 	rv_budget_put(peer->budget);
 	rv_peer_put(peer);
 }
@@ -257,27 +254,45 @@ static u64 rv_peer_new_birth(void)
 	return birth;
 }
 
+/* Counts the lanes that it has set up in @ready. */
+static int rv_peer_create_lanes(struct rv_peer *peer, u8 *ready)
+{
+	struct rv_peer_spec *spec = &peer->spec;
+	u32 completions = rv_send_depth(spec->depth) + rv_recv_depth(spec->depth);
+	int ret;
+
+	if (rv_cq_create(&peer->cq, spec->job->gid.ibdev, spec->nr_lanes * completions))
+		return rv_refuse(-ENOMEM, NO_QP);
+	do
+		ret = rv_lane_init(&peer->lanes[*ready], spec, *ready, &peer->cq, &rv_peer_lane_ops);
+	while (!ret && ++*ready < spec->nr_lanes);
+	rv_cq_put(&peer->cq);
+	return ret;
+}
+
 static struct rv_peer *rv_peer_create(struct rv_peer_table *table,
 				      const struct ib_uverbs_ah_attr *ah, u32 rem_addr, bool server,
 				      struct rv_budget *budget)
 {
 	struct rv_job *job = table->job;
-	u8 nr_lanes = job->spec.nr_lanes, ready;
+	struct rv_depth depth = rv_depth_for(job->device->provider);
+	u8 nr_lanes = job->spec.nr_lanes, ready = 0;
 	struct rv_peer *peer;
 	int ret;
 
-	ret = rv_peer_charge(job, budget);
+	ret = rv_peer_charge(job, budget, depth);
 	if (ret)
 		return ERR_PTR(ret);
 	peer = kvzalloc(struct_size(peer, lanes, nr_lanes), GFP_KERNEL_ACCOUNT);
 	if (!peer) {
-		rv_peer_uncharge(job, budget);
+		rv_peer_uncharge(job, budget, depth);
 		return ERR_PTR(-ENOMEM);
 	}
 	peer->spec.job = job;
 	peer->spec.job_id = job->id;
 	peer->spec.birth = READ_ONCE(rv_params.extend_wire) ? rv_peer_new_birth() : 0;
 	peer->spec.nr_lanes = nr_lanes;
+	peer->spec.depth = depth;
 	peer->spec.server = server;
 	peer->spec.rem_addr = rem_addr;
 	peer->spec.ah = *ah;
@@ -289,17 +304,10 @@ static struct rv_peer *rv_peer_create(struct rv_peer_table *table,
 	INIT_WORK(&peer->finish, rv_peer_finish);
 	refcount_set(&peer->refs, 1);
 
-	for (ready = 0; ready < nr_lanes; ready++) {
-		ret = rv_lane_init(&peer->lanes[ready], &peer->spec, ready, &rv_peer_lane_ops);
-		if (ret)
-			goto err;
-	}
-	ret = (server ? rv_peer_table_listen(table) : 0) ?: rv_peer_publish(table, peer);
-	if (ret)
-		goto err;
-	return peer;
-
-err:
+	ret = rv_peer_create_lanes(peer, &ready) ?: (server ? rv_peer_table_listen(table) : 0) ?:
+	      rv_peer_publish(table, peer);
+	if (!ret)
+		return peer;
 	rv_peer_destroy(peer, ready);
 	return ERR_PTR(ret);
 }

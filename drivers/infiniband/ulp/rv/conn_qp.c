@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-3-Clause
-/* Creating a lane's CQ and QPs, bringing a QP to RTS, and draining it. */
+/* Creating a lane's QPs, bringing a QP to RTS, and draining it. */
 #include <linux/cred.h>
 
 #include "base_fault.h"
@@ -16,31 +16,33 @@ static void rv_qp_drain_done(struct ib_cq *cq, struct ib_wc *wc)
 		complete(&drain->done);
 }
 
-/* @qp is zeroed memory. */
-void rv_qp_init(struct rv_qp *qp)
+/* @qp is zeroed memory.  @broken has to call rv_qp_end_drains(). */
+void rv_qp_init(struct rv_qp *qp, struct rv_cq *cq, void (*broken)(struct rv_cq_user *user))
 {
 	qp->drain.cqe.done = rv_qp_drain_done;
 	init_completion(&qp->drain.done);
-	rv_cq_init(&qp->cq);
+	qp->cq = cq;
+	qp->cq_user.broken = broken;
+	rv_cq_join(cq, &qp->cq_user);
 }
 
-/* This also ends the present drain, and every later one. */
-void rv_qp_mark_cq_broken(struct rv_qp *qp)
+/* Ends the present drain, and every later one. */
+void rv_qp_end_drains(struct rv_cq_user *user)
 {
-	WRITE_ONCE(qp->cq_broken, true);
-	complete_all(&qp->drain.done);
+	complete_all(&container_of(user, struct rv_qp, cq_user)->drain.done);
 }
 
 /* Completions may be missing from now on, so the lane cannot be repaired. */
-static void rv_qp_give_up_cq(struct rv_lane *lane)
+static void rv_qp_cq_broken(struct rv_cq_user *user)
 {
-	rv_qp_mark_cq_broken(&lane->qp);
-	rv_lane_kick(lane, RV_KICK_CQ_EVENT);
+	rv_qp_end_drains(user);
+	rv_lane_kick(container_of(user, struct rv_lane, qp.cq_user), RV_KICK_CQ_EVENT);
 }
 
-static void rv_qp_cq_event(struct ib_event *event, void *context)
+/* This is undone by the rv_qp_destroy() that is for good. */
+void rv_qp_join_cq(struct rv_lane *lane, struct rv_cq *cq)
 {
-	rv_qp_give_up_cq(container_of(context, struct rv_lane, qp.cq));
+	rv_qp_init(&lane->qp, cq, rv_qp_cq_broken);
 }
 
 static void rv_qp_event(struct ib_event *event, void *context)
@@ -59,12 +61,6 @@ static void rv_qp_event(struct ib_event *event, void *context)
 	}
 }
 
-int rv_qp_create_cq(struct rv_lane *lane)
-{
-	return rv_cq_create(&lane->qp.cq, lane->peer->job->gid.ibdev,
-			    RV_LANE_SEND_DEPTH + RV_LANE_RECV_DEPTH, rv_qp_cq_event);
-}
-
 /*
  * Makes a QP, unless the lane has an unused one.  Each attempt needs a new QP,
  * because the remote CM rejects a REQ with a QP number that it knows as stale.
@@ -74,12 +70,12 @@ int rv_qp_create(struct rv_lane *lane)
 	struct ib_qp_init_attr init = {
 		.event_handler = rv_qp_event,
 		.qp_context = lane,
-		.send_cq = lane->qp.cq.ibcq,
-		.recv_cq = lane->qp.cq.ibcq,
+		.send_cq = lane->qp.cq->ibcq,
+		.recv_cq = lane->qp.cq->ibcq,
 		.qp_type = IB_QPT_RC,
 		.sq_sig_type = IB_SIGNAL_REQ_WR,
-		.cap.max_send_wr = RV_LANE_SEND_DEPTH,
-		.cap.max_recv_wr = RV_LANE_RECV_DEPTH,
+		.cap.max_send_wr = rv_send_depth(lane->peer->depth),
+		.cap.max_recv_wr = rv_recv_depth(lane->peer->depth),
 		.cap.max_send_sge = 1,
 		/* Receives have no buffer, but not every provider accepts zero. */
 		.cap.max_recv_sge = 1,
@@ -90,6 +86,8 @@ int rv_qp_create(struct rv_lane *lane)
 
 	if (lane->qp.ibqp)
 		return 0;
+	if (rv_qp_cq_is_broken(&lane->qp))
+		return -EIO;
 	/* A QP's security label decides which partitions it may use. */
 	cred = override_creds(job->cred);
 	qp = rv_try_ptr(ib_create_qp(job->pd, &init));
@@ -119,8 +117,12 @@ static int rv_qp_move(struct rv_lane *lane, struct ib_cm_id *cm_id, enum ib_qp_s
 	attr.max_rd_atomic = 0;
 	attr.max_dest_rd_atomic = 0;
 	attr.retry_cnt = min_t(u8, attr.retry_cnt, RV_MAX_RETRY_COUNT);
-	/* Without credits RNR is the flow control, so it is brief and is retried without limit. */
-	attr.min_rnr_timer = IB_RNR_TIMER_001_28;
+	/*
+	 * Without credits RNR is the flow control, so it is brief and is retried without
+	 * limit.  It is longer for a peer without the extension, as that meets it for as
+	 * long as a rank is stopped, and its adapter may count the retries.
+	 */
+	attr.min_rnr_timer = lane->cm.remote.birth ? IB_RNR_TIMER_000_16 : IB_RNR_TIMER_001_28;
 	attr.rnr_retry = RV_RNR_RETRY_FOR_EVER;
 	if (rq_psn)
 		attr.rq_psn = *rq_psn;
@@ -173,7 +175,7 @@ bool rv_qp_await_flush(struct rv_qp *qp, struct ib_qp *ibqp, unsigned long timeo
 	if (ib_post_send(ibqp, &send.wr, NULL) || ib_post_recv(ibqp, &receive, NULL))
 		return false;
 	/* bnxt_re flushes in software, and signals that only if the CQ happens to be armed. */
-	rv_cq_poll_now(&qp->cq);
+	rv_cq_poll_now(qp->cq);
 	return wait_for_completion_timeout(&qp->drain.done, timeout) && !rv_qp_cq_is_broken(qp);
 }
 
@@ -186,18 +188,18 @@ void rv_qp_drain(struct rv_lane *lane, struct rv_old_qp old)
 		return;
 	/* Some adapters drop what is left unpolled, and a peer that has closed repeats nothing. */
 	if (rv_lane_may_lose_events(lane))
-		rv_cq_poll_now(&lane->qp.cq);
+		rv_cq_poll_now(lane->qp.cq);
 	/* An adapter that is being reset refuses this. */
 	if (ib_modify_qp(old.ibqp, &attr, IB_QP_STATE) ||
 	    !rv_qp_await_flush(&lane->qp, old.ibqp, RV_DRAIN_TIMEOUT))
-		rv_qp_give_up_cq(lane);
+		rv_cq_give_up(lane->qp.cq);
 }
 
-/* The CQ goes only when the lane can make no further QP. */
-void rv_qp_destroy(struct rv_lane *lane, struct rv_old_qp old, bool with_cq)
+/* With @for_good the lane makes no further QP, and none of its completions is handled again. */
+void rv_qp_destroy(struct rv_lane *lane, struct rv_old_qp old, bool for_good)
 {
 	if (old.ibqp)
 		rv_device_destroy_qp(old.ibqp);
-	if (with_cq)
-		rv_cq_destroy(&lane->qp.cq);
+	if (for_good)
+		rv_cq_leave(lane->qp.cq, &lane->qp.cq_user);
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-3-Clause */
-/* The part of a lane that owns its CQ and its present QP. */
+/* The part of a lane that owns its present QP. */
 #ifndef _RV_CONN_QP_H
 #define _RV_CONN_QP_H
 
@@ -31,25 +31,25 @@ struct rv_qp {
 	struct ib_qp *ibqp;
 	u32 qpn;			/* of the latest QP, even after it is gone */
 	bool used;			/* @ibqp has left RESET, and so needs a drain */
-	bool cq_broken;			/* completions may be missing; never cleared */
 	struct rv_drain drain;
-	struct rv_cq cq;		/* serves all QPs that the lane will have */
+	struct rv_cq *cq;		/* the peer's */
+	struct rv_cq_user cq_user;
 };
 
-void rv_qp_init(struct rv_qp *qp);
-int rv_qp_create_cq(struct rv_lane *lane);
+void rv_qp_init(struct rv_qp *qp, struct rv_cq *cq, void (*broken)(struct rv_cq_user *user));
+void rv_qp_join_cq(struct rv_lane *lane, struct rv_cq *cq);
 int rv_qp_create(struct rv_lane *lane);
 int rv_qp_connect(struct rv_lane *lane, struct ib_cm_id *cm_id, const u32 *rq_psn);
 
 struct rv_old_qp rv_qp_take(struct rv_lane *lane);
-void rv_qp_mark_cq_broken(struct rv_qp *qp);
+void rv_qp_end_drains(struct rv_cq_user *user);
 bool rv_qp_await_flush(struct rv_qp *qp, struct ib_qp *ibqp, unsigned long timeout);
 void rv_qp_drain(struct rv_lane *lane, struct rv_old_qp old);
-void rv_qp_destroy(struct rv_lane *lane, struct rv_old_qp old, bool with_cq);
+void rv_qp_destroy(struct rv_lane *lane, struct rv_old_qp old, bool for_good);
 
 static inline bool rv_qp_cq_is_broken(const struct rv_qp *qp)
 {
-	return READ_ONCE(qp->cq_broken);
+	return rv_cq_is_broken(qp->cq);
 }
 
 #endif /* _RV_CONN_QP_H */

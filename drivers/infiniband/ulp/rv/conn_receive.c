@@ -37,7 +37,7 @@ static noinline bool rv_receiver_take_notice(struct rv_lane *lane, struct rv_not
 
 static void rv_receiver_done(struct ib_cq *cq, struct ib_wc *wc)
 {
-	struct rv_lane *lane = rv_lane_of_cq(cq);
+	struct rv_lane *lane = container_of(wc->wr_cqe, struct rv_lane, receiver.cqe);
 	struct rv_receiver *receiver = &lane->receiver;
 	struct rv_io *io = &lane->io;
 	bool used = true;
@@ -64,7 +64,7 @@ static void rv_receiver_done(struct ib_cq *cq, struct ib_wc *wc)
 		trace_rv_heartbeat(lane, false, IB_WC_SUCCESS);
 	}
 
-	if (!used || ++receiver->owed < RV_REPOST_BATCH)
+	if (!used || ++receiver->owed < io->depth.repost)
 		return;
 	rv_io_replace_receives(lane, receiver->owed);
 	receiver->owed = 0;

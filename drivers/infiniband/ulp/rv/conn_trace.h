@@ -57,7 +57,7 @@ TRACE_EVENT(rv_lane_state,
 			   __entry->job = lane->peer->job_id;
 			   __entry->qpn = READ_ONCE(lane->qp.qpn);
 			   __entry->lane = lane->index;
-			   __entry->cq_id = lane->qp.cq.id;
+			   __entry->cq_id = lane->qp.cq->id;
 			   __entry->old = lane->state;
 			   __entry->event = input;
 			   __entry->new = next;

@@ -62,7 +62,7 @@
  *   rank->lock			rank.c		a rank's state
  *   rv_donors_lock		mem_reclaim.c	the caches that can give way
  *   the lock of a list_lru	mm		the same, by memory cgroup
- *   cq->lock			conn_cq.c	handling a lane's completions
+ *   cq->lock			conn_cq.c	handling a peer's completions
  *    cache->lock		mem_cache.c	the regions; one post at a time
  *     gpu->cache.lock		mem_cache.c	the same; all below nest in it too
  *     reaper->lock		mem_reap.c	the regions that have retired
@@ -71,6 +71,7 @@
  *      holder->lock		conn_holder.c	status that is yet to be reported
  *      io->lock		conn_io.c	a lane's queues
  *       inbox->lock		conn_inbox.c	a lane's share in backlogs
+ *   cq->users_lock		conn_cq.c	the lanes that share a CQ
  *   pacer->lock		base_pace.c	the turns to connect
  *   pool->lock			mem_mr_fast.c	idle fast-registration MRs
  *   regqps->lock		mem_regqp.c	idle registration QPs
