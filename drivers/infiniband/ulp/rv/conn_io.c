@@ -53,9 +53,12 @@ static void rv_io_push(struct rv_lane *lane)
 		next = &write->wr.wr.next;
 	}
 	*next = NULL;
+	if (!first)
+		return;
 
+	rv_stopwatch_offer(&io->stopwatch, first->wr_cqe);
 	/* Writes that the provider did not take stay listed, and fail after the drain. */
-	if (first && unlikely(rv_try(ib_post_send(io->qp, first, NULL)))) {
+	if (unlikely(rv_try(ib_post_send(io->qp, first, NULL)))) {
 		io->counters.refused++;
 		rv_io_break(lane);
 	}
@@ -155,6 +158,8 @@ static void rv_io_finish_write(struct rv_lane *lane, struct rv_write *write, u8 
 	spin_lock_bh(&io->lock);
 	rv_io_remove_write(lane, write);
 	io->nr_posted--;
+	rv_stopwatch_stop(&io->stopwatch, &write->cqe, status == IB_WC_SUCCESS,
+			  &io->counters.write_latency);
 	if (likely(status == IB_WC_SUCCESS)) {
 		io->counters.traffic.sent++;
 		io->counters.traffic.sent_bytes += write->sge.length;
@@ -265,6 +270,9 @@ void rv_io_flush_writes(struct rv_lane *lane)
 	struct rv_write *write, *next;
 
 	spin_lock_bh(&io->lock);
+	/* A heartbeat may have been refused, or lost with the CQ. */
+	rv_stopwatch_stop(&io->stopwatch, &io->heartbeat_cqe, false,
+			  &io->counters.heartbeat_latency);
 	list_splice_tail_init(&io->queued, &io->posted);
 	io->nr_posted = io->nr_writes;
 	spin_unlock_bh(&io->lock);
@@ -444,6 +452,8 @@ static void rv_io_heartbeat_done(struct ib_cq *cq, struct ib_wc *wc)
 
 	trace_rv_heartbeat(lane, true, wc->status);
 	spin_lock_bh(&lane->io.lock);
+	rv_stopwatch_stop(&lane->io.stopwatch, wc->wr_cqe, wc->status == IB_WC_SUCCESS,
+			  &lane->io.counters.heartbeat_latency);
 	if (wc->status == IB_WC_SUCCESS)
 		lane->io.counters.heartbeats_sent++;
 	else
@@ -467,6 +477,7 @@ static void rv_io_send_heartbeat(struct rv_lane *lane)
 	else
 		rv_credits_spend(&io->credits);
 
+	rv_stopwatch_offer(&io->stopwatch, &io->heartbeat_cqe);
 	if (rv_try(ib_post_send(io->qp, &heartbeat.wr, NULL))) {
 		io->counters.heartbeats_refused++;
 		rv_io_break(lane);
@@ -590,6 +601,7 @@ u32 rv_io_read_counters(struct rv_lane *lane, struct rv_io_counters *counters)
 	spin_lock_bh(&lane->io.lock);
 	/* Receives are counted without the lock, so writes and bytes may be one write apart. */
 	data_race(memcpy(counters, &lane->io.counters, sizeof(*counters)));
+	counters->waiting_ns = rv_stopwatch_read(&lane->io.stopwatch);
 	nr_writes = lane->io.nr_writes;
 	spin_unlock_bh(&lane->io.lock);
 	return nr_writes;

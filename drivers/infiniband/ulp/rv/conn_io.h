@@ -5,6 +5,7 @@
 
 #include "conn_credit.h"
 #include "conn_depth.h"
+#include "conn_latency.h"
 #include "conn_replay.h"
 
 struct rv_lane;
@@ -79,6 +80,9 @@ struct rv_io_counters {
 	u64 heartbeats_sent;
 	u64 heartbeats_failed;
 	u64 heartbeats_received;
+	struct rv_latency write_latency;	/* grows with the size of writes, and with load */
+	struct rv_latency heartbeat_latency;	/* that of the idle path */
+	u64 waiting_ns;			/* only in a copy: the age of the timed request */
 };
 
 struct rv_io {
@@ -99,6 +103,7 @@ struct rv_io {
 	struct rv_replay replay;
 	u32 nr_paused;
 	unsigned long *paused;		/* the remote ranks that take no writes for now */
+	struct rv_stopwatch stopwatch;
 	u64 traffic_seen;		/* at the last heartbeat tick */
 	struct ib_cqe heartbeat_cqe;
 	struct ib_cqe notice_cqe;
