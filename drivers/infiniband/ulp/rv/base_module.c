@@ -73,6 +73,7 @@ module_param_named(deep_queues, rv_params.deep_queues, bool, 0644);
 MODULE_PARM_DESC(deep_queues, "Give new peers long queues, for bursts of small writes");
 
 struct workqueue_struct *rv_wq;
+struct workqueue_struct *rv_cq_wq;
 struct workqueue_struct *rv_reap_wq;
 struct workqueue_struct *rv_free_wq;
 struct workqueue_struct *rv_rank_wq;
@@ -82,6 +83,7 @@ static const struct {
 	struct workqueue_struct **queue;
 	const char *name;
 } rv_workqueues[] = {
+	{ &rv_cq_wq, "rv_cq" },
 	{ &rv_wq, "rv" },
 	{ &rv_rank_wq, "rv_rank" },
 	{ &rv_free_wq, "rv_free" },

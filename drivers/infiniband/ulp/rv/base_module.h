@@ -38,6 +38,8 @@ extern struct rv_params rv_params;
 
 /* For the work of lanes, peers and rings. */
 extern struct workqueue_struct *rv_wq;
+/* For completions, which the work of lanes waits for. */
+extern struct workqueue_struct *rv_cq_wq;
 /* For revoking regions and detaching ranks, which take long and must not delay connections. */
 extern struct workqueue_struct *rv_reap_wq;
 /* For freeing regions, which a process can delay at will by changing its mappings. */

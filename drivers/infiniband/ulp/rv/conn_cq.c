@@ -7,11 +7,15 @@
  * interrupt, and its high priority lets it pre-empt ranks that spin, whereas a busy
  * softirq would end up waiting for its turn in ksoftirqd.  Each context of
  * ib_alloc_cq() does only one of the two.
+ *
+ * A software provider may do its own work in ordinary threads.  Pre-empting those would
+ * gain nothing and cut their batches short, so then the worker is an ordinary one too.
  */
 #include <linux/sched/clock.h>
 
 #include "base_device.h"
 #include "base_fault.h"
+#include "base_module.h"
 #include "conn_cq.h"
 
 #define RV_CQ_BATCH		8
@@ -38,6 +42,15 @@ static unsigned int rv_cq_poll(struct rv_cq *cq)
 	return total;
 }
 
+/* A work item must keep to one queue, or cancelling it could miss an instance that runs. */
+static void rv_cq_wake_worker(struct rv_cq *cq)
+{
+	if (in_task() && current->prio >= DEFAULT_PRIO)
+		queue_work(rv_cq_wq, &cq->in_turn);
+	else
+		queue_work(system_highpri_wq, &cq->in_bulk);
+}
+
 /* Handles completions, and sees to it that those which remain or follow are handled too. */
 static unsigned int rv_cq_serve(struct rv_cq *cq, bool hurried)
 {
@@ -49,7 +62,7 @@ static unsigned int rv_cq_serve(struct rv_cq *cq, bool hurried)
 		count = rv_cq_poll(cq);
 		WRITE_ONCE(cq->streaming, hurried || count > 1);
 		if (count >= RV_CQ_BUDGET || ib_req_notify_cq(cq->ibcq, arm) > 0)
-			queue_work(system_highpri_wq, &cq->in_bulk);
+			rv_cq_wake_worker(cq);
 	}
 	spin_unlock_bh(&cq->lock);
 	return count;
@@ -69,6 +82,11 @@ static void rv_cq_serve_in_bulk(struct work_struct *work)
 	rv_cq_serve(container_of(work, struct rv_cq, in_bulk), false);
 }
 
+static void rv_cq_serve_in_turn(struct work_struct *work)
+{
+	rv_cq_serve(container_of(work, struct rv_cq, in_turn), false);
+}
+
 static void rv_cq_raise_softirq(struct irq_work *interrupt)
 {
 	struct rv_cq *cq = container_of(interrupt, struct rv_cq, interrupt);
@@ -85,7 +103,7 @@ static void rv_cq_notify(struct ib_cq *ibcq, void *context)
 	struct rv_cq *cq = context;
 
 	if (READ_ONCE(cq->streaming))
-		queue_work(system_highpri_wq, &cq->in_bulk);
+		rv_cq_wake_worker(cq);
 	else if (in_task())
 		irq_work_queue(&cq->interrupt);
 	else
@@ -128,6 +146,7 @@ void rv_cq_init(struct rv_cq *cq)
 	spin_lock_init(&cq->lock);
 	INIT_WORK(&cq->at_once, rv_cq_serve_at_once);
 	INIT_WORK(&cq->in_bulk, rv_cq_serve_in_bulk);
+	INIT_WORK(&cq->in_turn, rv_cq_serve_in_turn);
 	init_irq_work(&cq->interrupt, rv_cq_raise_softirq);
 }
 
@@ -171,6 +190,7 @@ void rv_cq_put(struct rv_cq *cq)
 	irq_work_sync(&cq->interrupt);
 	cancel_work_sync(&cq->at_once);
 	cancel_work_sync(&cq->in_bulk);
+	cancel_work_sync(&cq->in_turn);
 }
 
 /* The caller has a reference.  It learns from rv_cq_is_broken() of an earlier break. */

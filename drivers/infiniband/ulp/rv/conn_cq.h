@@ -31,7 +31,8 @@ struct rv_cq_user {
  *	reads this without the lock, as either choice is correct.
  * @last_ns: when @at_once last ran, by local_clock(); only that work uses it
  * @at_once: handles completions in softirq
- * @in_bulk: handles them in a worker
+ * @in_bulk: handles them in a worker of high priority
+ * @in_turn: handles them in an ordinary worker
  * @interrupt: leads from a provider's thread to @at_once
  */
 struct rv_cq {
@@ -50,6 +51,7 @@ struct rv_cq {
 	u64 last_ns;
 	struct work_struct at_once;
 	struct work_struct in_bulk;
+	struct work_struct in_turn;
 	struct irq_work interrupt;
 };
 
