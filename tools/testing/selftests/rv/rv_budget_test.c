@@ -4,7 +4,7 @@
 
 #define SMALL_LIMIT	(24 * MIB)
 /* A lane costs more, so a limit has no room for as many lanes as this gives. */
-#define CHEAP_LANE	(64 * KIB)
+#define CHEAP_LANE	(24 * KIB)
 #define LANES		4
 
 /* Creates peers, which are never connected, until one is refused or they must exceed @limit. */
@@ -40,7 +40,7 @@ static void enter_limited_group(struct __test_metadata *_metadata, size_t limit)
 
 TEST_F(fresh, peers_take_no_more_of_the_node_than_the_cgroup_may)
 {
-	const long long limit = scaled(256) * MIB;
+	const long long limit = scaled(128) * MIB;
 	unsigned int count;
 	long long before;
 
@@ -53,6 +53,22 @@ TEST_F(fresh, peers_take_no_more_of_the_node_than_the_cgroup_may)
 	EXPECT_GT(limit, kernel_memory() - before);
 	/* The bound leaves room for a peer in each MiB. */
 	EXPECT_LE(limit / MIB, count);
+}
+
+/* The bound has to follow the size of the queues, or long ones would slip past it. */
+TEST_F(fresh, long_queues_take_no_more_than_the_cgroup_may)
+{
+	unsigned int count;
+	long long before;
+
+	override_param(_metadata, "deep_queues", 1);
+	enter_limited_group(_metadata, SMALL_LIMIT);
+	ASSERT_EQ(0, rank_start(&client.rank));
+	before = kernel_memory();
+	EXPECT_EQ(-EDQUOT, fill_with_peers(&client.rank, SMALL_LIMIT, &count));
+	EXPECT_GT(SMALL_LIMIT, kernel_memory() - before);
+	/* The budget is half of the limit, and such a lane takes more than 64 KiB. */
+	EXPECT_GT(SMALL_LIMIT / 2 / (64 * KIB) / LANES, count);
 }
 
 TEST_F(fresh, children_share_the_budget_of_an_ancestor_and_closing_returns_it)

@@ -71,6 +71,24 @@ TEST_F(fresh, a_stopped_rank_holds_up_nobody_and_loses_nothing)
 	EXPECT_EQ(0, status);
 }
 
+TEST_F(fresh, bursts_pass_between_long_and_short_queues)
+{
+	override_param(_metadata, "deep_queues", 1);
+	set_both(cq_entries, 2 * MANY);
+	ASSERT_EQ(0, end_start(&server) ?: end_start(&client));
+	ASSERT_EQ(0, conn_create(&server.conn, &server.rank, &client.rank.node));
+	ASSERT_EQ(0, param_set("deep_queues", 0));
+	ASSERT_EQ(0, conn_create(&client.conn, &client.rank, &server.rank.node));
+	ASSERT_EQ(0, conn_connect(&server.conn) ?: conn_connect(&client.conn));
+	ASSERT_EQ(0, conn_wait_up(&server.conn) ?: conn_wait_up(&client.conn));
+
+	ASSERT_EQ(0, post_numbered(&server, &client, 0, MANY));
+	EXPECT_EQ(0, take_completions(&server, 0, MANY) ?: take_arrivals(&client, 0, MANY));
+	ASSERT_EQ(0, post_numbered(&client, &server, 0, MANY));
+	EXPECT_EQ(0, take_completions(&client, 0, MANY) ?: take_arrivals(&server, 0, MANY));
+	EXPECT_EQ(1, conn_count(&client.conn, 0));
+}
+
 TEST_F(fresh, only_the_writes_to_a_rank_that_is_far_behind_are_refused)
 {
 	__u32 posted = fall_behind(_metadata);
@@ -132,6 +150,8 @@ TEST_F(fresh, a_backlog_is_bounded_by_the_limit_of_its_cgroup)
 {
 	__u32 posted = 0;
 
+	/* Every device then has lanes of the same size. */
+	override_param(_metadata, "deep_queues", 1);
 	/* The first rank pays for the job, whose pool for fast registration would not fit. */
 	rank_init(&receiver.rank, &nodes[0]);
 	ASSERT_EQ(0, end_start(&receiver));
@@ -192,11 +212,11 @@ static void expect_a_bound_without_the_extension(struct __test_metadata *_metada
 	ASSERT_EQ(0, conn_wait_up(&server.conn) ?: conn_wait_up(&client.conn));
 
 	ASSERT_EQ(0, post_numbered(plain, extended, 0, MANY / 2));
-	ASSERT_EQ(0, take_completions(plain, 0, STALL_WRITES / 2));
+	ASSERT_EQ(0, take_completions(plain, 0, BACKLOG));
 	EXPECT_FALSE(wait_for_ms(conn_stats(&extended->conn, 0).recv_write_cqe > STALL_WRITES,
 				 200 * slowdown()));
 	EXPECT_EQ(0, take_arrivals(extended, 0, MANY / 2));
-	EXPECT_EQ(0, take_completions(plain, STALL_WRITES / 2, MANY / 2));
+	EXPECT_EQ(0, take_completions(plain, BACKLOG, MANY / 2));
 }
 
 TEST_F(fresh, a_client_without_the_extension_is_held_back)
