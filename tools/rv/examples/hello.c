@@ -15,9 +15,9 @@
 
 #define TIMEOUT_MS 30000
 
-/* What the other side must know.  Any channel can carry it; here, a socket. */
-struct card {
-	struct rv_addr addr;
+enum { TAG_GREETING, TAG_THANKS };
+
+struct key {
 	uint64_t iova;
 	uint32_t rkey;
 };
@@ -29,53 +29,94 @@ static int must(int ret)
 	return ret;
 }
 
-static void swap(int channel, const struct card *ours, struct card *theirs)
+/* Addresses are all that rv cannot carry.  A launcher hands them round; here, a socket. */
+static void swap(int launcher, const struct rv_addr *ours, struct rv_addr *theirs)
 {
-	if (send(channel, ours, sizeof(*ours), MSG_NOSIGNAL) < 0 ||
-	    recv(channel, theirs, sizeof(*theirs), 0) != sizeof(*theirs))
+	if (send(launcher, ours, sizeof(*ours), MSG_NOSIGNAL) < 0 ||
+	    recv(launcher, theirs, sizeof(*theirs), 0) != sizeof(*theirs))
 		errx(1, "the other side has left");
 }
 
-static void greet(const char *port_name, int channel)
+static struct rv_completion next_completion(struct rv_endpoint *endpoint)
 {
-	struct rv_options options = { .size = sizeof(options), .job_key = "hi", .job_key_len = 2 };
-	struct rv_port port = { .size = sizeof(port) };
-	static char outbox[80], inbox[80];
-	struct rv_region source, target;
-	struct card ours = {}, theirs;
-	struct rv_endpoint *endpoint;
 	struct rv_completion event;
-	struct rv_write write = { .region = &source, .source = outbox, .length = sizeof(outbox) };
+
+	if (!must(rv_wait(endpoint, &event, 1, TIMEOUT_MS)))
+		errx(1, "timed out");
+	if (event.type == RV_PEER_CLOSED)
+		errx(1, "the other side has left early");
+	if (event.type == RV_PEER_FAILED)
+		errx(1, "the connection has failed");
+	if (event.status)
+		errx(1, "a write failed: %s", rv_status_text(event.status));
+	return event;
+}
+
+static void greet(const char *port_name, uint32_t number, int launcher)
+{
+	struct rv_options options = {
+		.size = sizeof(options),
+		.flags = RV_OPEN_CLOSE_EVENTS,
+		.job_key = "hi",
+		.job_key_len = 2,
+	};
+	struct rv_mailbox_options numbers = { sizeof(numbers), .number = number, .count = 2 };
+	struct rv_port port = { .size = sizeof(port) };
+	static char greeting[80], received[80];
+	struct rv_region source, target;
+	struct rv_endpoint *endpoint;
+	struct rv_mailbox *mailbox;
+	struct rv_addr ours, theirs;
+	struct rv_write write;
+	struct rv_peer *peer;
+	static struct key key;
+	int other;
 
 	must(rv_find_port(port_name, &port));
 	must(rv_open(&port, &options, &endpoint));
-	must(rv_register(endpoint, outbox, sizeof(outbox), 0, &source));
-	must(rv_register(endpoint, inbox, sizeof(inbox), RV_ACCESS_REMOTE_WRITE, &target));
+	must(rv_mailbox_open(endpoint, &numbers, &mailbox));
+	rv_mailbox_get_addr(mailbox, &ours);
+	swap(launcher, &ours, &theirs);
+	must(rv_peer_add(endpoint, &theirs, &peer));
+	swap(launcher, &ours, &theirs);	/* both have added before either connects */
+	must(rv_peer_connect(peer, TIMEOUT_MS));
+	other = must(rv_mailbox_add(mailbox, &theirs));
 
-	rv_get_addr(endpoint, &ours.addr);
-	ours.iova = target.iova;
-	ours.rkey = target.rkey;
-	swap(channel, &ours, &theirs);
-	must(rv_peer_add(endpoint, &theirs.addr, &write.peer));
-	swap(channel, &ours, &theirs);	/* both have added before either connects */
-	must(rv_peer_connect(write.peer, TIMEOUT_MS));
+	/* From here on, memory can be registered at any time and its key sent through rv. */
+	must(rv_register(endpoint, received, sizeof(received), RV_ACCESS_REMOTE_WRITE, &target));
+	key.iova = target.iova;
+	key.rkey = target.rkey;
+	must(rv_mailbox_send(mailbox, other, &key, sizeof(key), TIMEOUT_MS));
+	must(rv_mailbox_receive(mailbox, other, &key, sizeof(key), NULL, TIMEOUT_MS));
 
-	snprintf(outbox, sizeof(outbox), "hello from %s", port.address);
-	write.index = rv_addr_index(&theirs.addr);
-	write.iova = theirs.iova;
-	write.rkey = theirs.rkey;
+	snprintf(greeting, sizeof(greeting), "hello from %s", port.address);
+	must(rv_register(endpoint, greeting, sizeof(greeting), 0, &source));
+	write = (struct rv_write){
+		.peer = peer,
+		.index = rv_addr_index(&theirs),
+		.tag = TAG_GREETING,
+		.region = &source,
+		.source = greeting,
+		.length = sizeof(greeting),
+		.iova = key.iova,
+		.rkey = key.rkey,
+	};
 	must(rv_post(endpoint, &write, NULL));
 
-	/* Two completions, in either order: our write is done, and theirs has arrived. */
-	for (int i = 0; i < 2; i++) {
-		if (!must(rv_wait(endpoint, &event, 1, TIMEOUT_MS)))
-			errx(1, "timed out");
-		if (event.status)
-			errx(1, "the write failed: %s", rv_status_text(event.status));
-		if (event.type == RV_WRITE_ARRIVED)
-			printf("%s received \"%s\"\n", port.address, inbox);
+	/* Each side writes twice, and the four completions come in any order. */
+	for (int left = 4; left;) {
+		struct rv_completion event = next_completion(endpoint);
+
+		left -= event.type == RV_WRITE_DONE || event.type == RV_WRITE_ARRIVED;
+		if (event.type != RV_WRITE_ARRIVED || event.tag != TAG_GREETING)
+			continue;
+		printf("%s received \"%s\"\n", port.address, received);
+		/* A notification has no bytes, and so needs neither a region nor a key. */
+		write = (struct rv_write){ .peer = peer, .index = write.index, .tag = TAG_THANKS };
+		must(rv_post(endpoint, &write, NULL));
 	}
-	swap(channel, &ours, &theirs);	/* closing ends the connection for both */
+	swap(launcher, &ours, &theirs);	/* closing ends the connection for both */
+	rv_mailbox_close(mailbox);
 	rv_close(endpoint);
 }
 
@@ -90,6 +131,6 @@ int main(int argc, char **argv)
 	if (child < 0)
 		err(1, "cannot start the second process");
 	close(ends[!!child]);
-	greet(argv[1 + !child], ends[!child]);
+	greet(argv[1 + !child], !child, ends[!child]);
 	return child && (wait(&status) < 0 || status);
 }

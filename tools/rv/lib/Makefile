@@ -10,7 +10,7 @@ PAGES := $(wildcard man/*.3)
 UAPI := $(wildcard $(TOP)/include/uapi/rdma/rv_*.h)
 RV_CFLAGS += -fPIC -fno-semantic-interposition
 
-# The functions that a page describes, from its NAME section.
+# The functions and structures that a page describes, from its NAME section.
 functions = $(shell sed -n '/^\.SH NAME/,/\\-/{/^\.SH/d;s/\\-.*//;s/,/ /g;p}' $(1))
 aliases = $(filter-out $(basename $(notdir $(1))),$(call functions,$(1)))
 

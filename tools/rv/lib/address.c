@@ -20,7 +20,7 @@ struct encoded_address {
 	uint8_t qps;
 } __attribute__((packed));
 
-_Static_assert(sizeof(struct encoded_address) <= sizeof(struct rv_addr), "the address must fit");
+_Static_assert(sizeof(struct encoded_address) <= MAILBOX_ADDRESS_OFFSET, "the address must fit");
 
 static bool is_ipv4(const uint8_t *gid)
 {

@@ -10,7 +10,7 @@
 
 /* Returns false for a kind of event that a later driver has added. */
 static bool translate(const struct rv_endpoint *endpoint, const struct rv_event *event,
-		      struct rv_completion *completion)
+		      struct rv_peer *peer, struct rv_completion *completion)
 {
 	*completion = (struct rv_completion){ .length = event->wc.byte_len };
 	switch (event->event_type) {
@@ -32,6 +32,11 @@ static bool translate(const struct rv_endpoint *endpoint, const struct rv_event 
 	case RV_EVENT_CONN_FAILED:
 		completion->type = RV_PEER_FAILED;
 		return true;
+	case RV_EVENT_CONN_CLOSED:
+		completion->type = RV_PEER_CLOSED;
+		if (peer)
+			__atomic_store_n(&peer->closed, true, __ATOMIC_RELAXED);
+		return true;
 	default:
 		return false;
 	}
@@ -52,7 +57,7 @@ static int consume(struct rv_endpoint *endpoint, struct rv_completion *completio
 
 		if (!peer || peer->event_handle != event->wc.conn_handle)
 			peer = peer_of_event(endpoint, event->wc.conn_handle);
-		if (translate(endpoint, event, &completions[count]))
+		if (translate(endpoint, event, peer, &completions[count]))
 			completions[count++].peer = peer;
 		if (++head == endpoint->ring_entries)
 			head = 0;

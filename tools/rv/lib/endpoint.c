@@ -6,7 +6,7 @@
 #include "internal.h"
 
 #define KNOWN_FLAGS (RV_OPEN_PEER_EVENTS | RV_OPEN_PLAIN_ABI | RV_OPEN_NO_REPAIR | \
-		     RV_OPEN_NO_HEARTBEAT | RV_OPEN_DMABUF)
+		     RV_OPEN_NO_HEARTBEAT | RV_OPEN_DMABUF | RV_OPEN_CLOSE_EVENTS)
 
 static int check_options(const struct rv_options *options)
 {
@@ -130,8 +130,7 @@ static int attach(struct rv_endpoint *endpoint, bool dmabufs)
 
 	memcpy(params.in.dev_name, endpoint->port.device, sizeof(params.in.dev_name));
 	memcpy(params.in.loc_gid, endpoint->port.gid, sizeof(params.in.loc_gid));
-	if (options->job_key_len)
-		memcpy(params.in.job_key, options->job_key, options->job_key_len);
+	memcpy(params.in.job_key, endpoint->job_key, sizeof(params.in.job_key));
 	if (dmabufs) {
 		params.in.rdma_mode |= RV_RDMA_MODE_GPU | RV_RDMA_MODE_UPSIZE_GPU;
 		params.in.gpu_cache_size = options->dmabuf_cache_mib;
@@ -168,9 +167,22 @@ static int attach_for_dmabufs(struct rv_endpoint *endpoint)
 		    "a driver with CONFIG_INFINIBAND_RV_GPU");
 }
 
+static int ask_for_peer_events(const struct rv_endpoint *endpoint)
+{
+	struct rv_subscribe_params params = { .events = RV_SUBSCRIBE_CONN | RV_SUBSCRIBE_CLOSE };
+
+	/* An earlier driver refuses the second bit, and reports a close as a failure. */
+	if (endpoint->options.flags & RV_OPEN_CLOSE_EVENTS &&
+	    !ioctl(endpoint->fd, RV_IOCTL_SUBSCRIBE, &params))
+		return 0;
+	params.events = RV_SUBSCRIBE_CONN;
+	if (ioctl(endpoint->fd, RV_IOCTL_SUBSCRIBE, &params))
+		return fail_command(endpoint, "subscribe to peer events", errno);
+	return 0;
+}
+
 static int open_ring(struct rv_endpoint *endpoint)
 {
-	struct rv_subscribe_params subscription = { .events = RV_SUBSCRIBE_CONN };
 	void *ring = mmap(NULL, RV_RING_ALLOC_LEN(endpoint->ring_entries), PROT_READ | PROT_WRITE,
 			  MAP_SHARED, endpoint->fd, 0);
 
@@ -178,10 +190,9 @@ static int open_ring(struct rv_endpoint *endpoint)
 		return fail_command(endpoint, "map the completion ring", errno);
 	endpoint->ring = ring;
 
-	if (endpoint->options.flags & RV_OPEN_PEER_EVENTS &&
-	    endpoint->info.features & RV_FEATURE_PEER_EVENTS &&
-	    ioctl(endpoint->fd, RV_IOCTL_SUBSCRIBE, &subscription))
-		return fail_command(endpoint, "subscribe to peer events", errno);
+	if (endpoint->options.flags & (RV_OPEN_PEER_EVENTS | RV_OPEN_CLOSE_EVENTS) &&
+	    endpoint->info.features & RV_FEATURE_PEER_EVENTS)
+		return ask_for_peer_events(endpoint);
 	return 0;
 }
 
@@ -196,6 +207,9 @@ static int set_up(struct rv_endpoint *endpoint, const struct rv_port *port,
 		return ret;
 	address_init(&endpoint->address, &endpoint->port, &endpoint->options);
 	endpoint->ring_entries = endpoint->options.ring_size + 1;
+	if (endpoint->options.job_key_len)
+		memcpy(endpoint->job_key, endpoint->options.job_key, endpoint->options.job_key_len);
+	endpoint->options.job_key = endpoint->job_key;
 
 	endpoint->fd = driver_open(&driver);
 	if (endpoint->fd < 0)
@@ -208,7 +222,6 @@ static int set_up(struct rv_endpoint *endpoint, const struct rv_port *port,
 		ret = attach_for_dmabufs(endpoint);
 	else
 		ret = attach(endpoint, false);
-	endpoint->options.job_key = NULL;
 	return ret ?: open_ring(endpoint);
 }
 

@@ -32,6 +32,9 @@ struct address {
 	uint8_t qps;		/* 0 if left to the module */
 };
 
+/* Where a mailbox's part of a &struct rv_addr begins. */
+#define MAILBOX_ADDRESS_OFFSET 32
+
 struct table_key {
 	uint64_t words[2];
 };
@@ -55,20 +58,22 @@ struct rv_endpoint {
 	uint32_t tag_bits;
 	bool plain_driver;		/* it has no RV_FEATURE_*, and says EFAULT for memlock */
 	struct rv_endpoint_info info;
-	struct rv_options options;	/* with defaults filled in, and no job key */
+	struct rv_options options;	/* with defaults filled in, and our copy of the key */
 	struct rv_port port;
 	struct address address;
 	struct rv_ring_header *ring;
 	uint32_t ring_entries;
+	uint8_t job_key[RV_MAX_JOB_KEY_LEN];
 
 	/* Each of these is set once, atomically. */
 	bool has_released;
 	bool hits_tried;
 	struct hits *hits;		/* NULL without a hit table */
 
-	pthread_mutex_t lock;		/* the ring's head, both tables, peers' counts */
+	pthread_mutex_t lock;		/* the ring's head, these three, peers' counts */
 	struct table peers_by_gid;
 	struct table peers_by_event;
+	struct rv_region no_source;	/* for notifications; constant once it has a handle */
 };
 
 struct rv_peer {
@@ -79,6 +84,7 @@ struct rv_peer {
 	unsigned int adds;	/* stays in the tables at 0 if the driver cannot release it */
 	bool started;
 	bool refused;		/* CONN_CONNECT failed, and the handle may be gone */
+	bool closed;		/* an event has told of the other side's close; atomic */
 	void *context;
 	struct table_entry by_gid;
 	struct table_entry by_event;	/* in its table unless @refused */

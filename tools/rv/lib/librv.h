@@ -7,8 +7,8 @@
  * sentence for rv_last_error().
  *
  * Threads.  Any threads may call any functions at once, also on one endpoint.
- * Only an object's end needs care: nothing may use an endpoint during or after
- * rv_close(), or a peer during or after its last rv_peer_release().  An
+ * Only an object's end needs care: nothing may use an endpoint or a mailbox during
+ * or after its close, or a peer during or after its last rv_peer_release().  An
  * endpoint belongs to the process that opened it and not to its children.
  *
  * Compatibility.  A structure that starts with "size" may grow at its end, and
@@ -28,6 +28,7 @@ extern "C" {
 
 struct rv_endpoint;	/* one rank: an open /dev/rv, its cache and its events */
 struct rv_peer;		/* a remote port, with all the job's ranks behind it */
+struct rv_mailbox;	/* small messages between ranks, such as their keys */
 
 const char *rv_version(void);
 const char *rv_last_error(void);
@@ -82,6 +83,7 @@ int rv_find_port(const char *name, struct rv_port *port);
 #define RV_OPEN_NO_REPAIR	(1U << 2)	/* a broken QP fails for good */
 #define RV_OPEN_NO_HEARTBEAT	(1U << 3)
 #define RV_OPEN_DMABUF		(1U << 4)	/* allow rv_register_dmabuf() */
+#define RV_OPEN_CLOSE_EVENTS	(1U << 5)	/* as RV_OPEN_PEER_EVENTS, with RV_PEER_CLOSED */
 
 /* Zero selects the default, shown in brackets. */
 struct rv_options {
@@ -172,9 +174,10 @@ int rv_evict_dmabuf(struct rv_endpoint *endpoint, int fd);
 /* The rv_write.source of the byte so far into a region of a dma-buf. */
 #define RV_DMABUF_SOURCE(offset) ((const void *)(uintptr_t)(offset))
 
+/* With only @peer, @index, @tag and @id, a write is a notification: it needs no memory. */
 struct rv_write {
 	struct rv_peer *peer;
-	const struct rv_region *region;	/* holds the source */
+	const struct rv_region *region;	/* holds the source; may be NULL if @length is 0 */
 	const void *source;
 	uint64_t iova;			/* the destination: its region's iova plus an offset */
 	uint64_t id;			/* comes back in RV_WRITE_DONE */
@@ -208,7 +211,8 @@ enum rv_completion_type {
 	RV_WRITE_ARRIVED = 2,		/* tag, length */
 	RV_PEER_UP = 3,
 	RV_PEER_DOWN = 4,		/* a QP broke and is being repaired */
-	RV_PEER_FAILED = 5,		/* for good, as when the other side has closed */
+	RV_PEER_FAILED = 5,		/* for good; without the next, also after a close */
+	RV_PEER_CLOSED = 6,		/* the other side has let go: RV_OPEN_CLOSE_EVENTS */
 };
 
 struct rv_completion {
@@ -232,6 +236,39 @@ int rv_wait(struct rv_endpoint *endpoint, struct rv_completion *completions, int
 /* A descriptor for poll() or epoll, readable while completions wait. */
 int rv_fd(const struct rv_endpoint *endpoint);
 const char *rv_status_text(uint32_t status);
+
+/* The program numbers its ranks, as a launcher does.  Only @number differs among them. */
+struct rv_mailbox_options {
+	uint32_t size;
+	uint32_t number;		/* of this rank, from 0 */
+	uint32_t count;			/* all numbers are below it */
+	uint32_t max_length;		/* of a message, at most 4096 [40] */
+};
+
+#define RV_MAILBOX_ANY UINT32_MAX
+
+/* A mailbox is a further rank of the endpoint's job, and uses none of its tags or completions. */
+int rv_mailbox_open(const struct rv_endpoint *endpoint, const struct rv_mailbox_options *options,
+		    struct rv_mailbox **mailbox);
+void rv_mailbox_close(struct rv_mailbox *mailbox);
+/* The endpoint's address with the mailbox in it, so it serves rv_peer_add() too. */
+void rv_mailbox_get_addr(const struct rv_mailbox *mailbox, struct rv_addr *addr);
+/* Both sides add each other.  It starts connecting, and returns the other's number. */
+int rv_mailbox_add(struct rv_mailbox *mailbox, const struct rv_addr *addr);
+void rv_mailbox_remove(struct rv_mailbox *mailbox, uint32_t number);
+
+/*
+ * Messages come once and in order, also across repairs.  A mailbox holds one from each
+ * sender, so a send first waits until the one before has been received.
+ * 0: the message is in the other mailbox.  -ETIMEDOUT, -EINTR: nothing was sent.
+ * -EINPROGRESS: it is on its way, and rv_mailbox_flush() goes on waiting for it.
+ */
+int rv_mailbox_send(struct rv_mailbox *mailbox, uint32_t to, const void *message, size_t length,
+		    int timeout_ms);
+int rv_mailbox_flush(struct rv_mailbox *mailbox, uint32_t to, int timeout_ms);
+/* Returns the length.  @from may be RV_MAILBOX_ANY, and @sender NULL. */
+int rv_mailbox_receive(struct rv_mailbox *mailbox, uint32_t from, void *buffer, size_t room,
+		       uint32_t *sender, int timeout_ms);
 
 struct rv_stats {
 	uint32_t size;

@@ -38,6 +38,7 @@ int fail_peer_lost(const struct rv_peer *peer)
 
 	return fail(EIO, "the connection to %s has failed for good: %s; %s",
 		    gid_text(peer->address.gid, text),
+		    __atomic_load_n(&peer->closed, __ATOMIC_RELAXED) ? "the peer closed it" :
 		    "the peer closed, cannot be reached, or has another uid or other options",
 		    "all ranks must release it before they add it again");
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-3-Clause
-/* Posting writes.  No lock is taken: all that is read here is constant. */
+/* Posting writes.  Only the first notification takes a lock: all else here is constant. */
 #include <sys/param.h>
 
 #include "internal.h"
@@ -64,12 +64,52 @@ static uint32_t immediate(const struct rv_endpoint *endpoint, const struct rv_wr
 	return write->index << endpoint->tag_bits | write->tag;
 }
 
+static int hold_no_source(struct rv_endpoint *endpoint)
+{
+	struct rv_region *held = &endpoint->no_source, region;
+	int ret = 0;
+
+	/* Pairs with the release below. */
+	if (__atomic_load_n(&held->opaque[REGION_HANDLE], __ATOMIC_ACQUIRE))
+		return 0;
+	pthread_mutex_lock(&endpoint->lock);
+	if (!held->opaque[REGION_HANDLE]) {
+		ret = region_get(endpoint, held, 1, 0, &region);
+		if (!ret) {
+			held->opaque[REGION_ADDR] = region.opaque[REGION_ADDR];
+			held->opaque[REGION_LENGTH] = region.opaque[REGION_LENGTH];
+			held->opaque[REGION_ACCESS] = region.opaque[REGION_ACCESS];
+			__atomic_store_n(&held->opaque[REGION_HANDLE], region.opaque[REGION_HANDLE],
+					 __ATOMIC_RELEASE);
+		}
+	}
+	pthread_mutex_unlock(&endpoint->lock);
+	return ret;
+}
+
+/*
+ * A write that is not valid as it stands may be a notification.  ABI 1.6 wants a source
+ * even for no bytes, so that gets one which no peer can reach and which is never read.
+ */
+__attribute__((noinline))
+static int post_unusual(struct rv_endpoint *endpoint, const struct rv_write *write,
+			struct rv_ticket *ticket)
+{
+	struct rv_write notification = *write;
+
+	if (write->region || write->length)
+		return fail_invalid(endpoint, write);
+	notification.region = &endpoint->no_source;
+	notification.source = &endpoint->no_source;
+	return hold_no_source(endpoint) ?: rv_post(endpoint, &notification, ticket);
+}
+
 int rv_post(struct rv_endpoint *endpoint, const struct rv_write *write, struct rv_ticket *ticket)
 {
 	struct rv_post_write_params params;
 
 	if (!is_valid(endpoint, write))
-		return fail_invalid(endpoint, write);
+		return post_unusual(endpoint, write, ticket);
 	params.in = (struct rv_post_write_params_in){
 		.handle = write->peer->handle,
 		.loc_addr = source_address(write),
@@ -90,9 +130,12 @@ int rv_post(struct rv_endpoint *endpoint, const struct rv_write *write, struct r
 	return 0;
 }
 
-/* Posts as many of the first @count writes as fit one command. */
+/*
+ * Posts as many of the first @count writes as fit one command, or else the first alone.
+ * @refused says whether the driver has turned one down.
+ */
 static int post_together(struct rv_endpoint *endpoint, const struct rv_write *writes,
-			 struct rv_ticket *tickets, int count)
+			 struct rv_ticket *tickets, int count, bool *refused)
 {
 	struct rv_batch_result results[RV_MAX_BATCH];
 	struct rv_batch_write batch[RV_MAX_BATCH];
@@ -115,34 +158,34 @@ static int post_together(struct rv_endpoint *endpoint, const struct rv_write *wr
 			.immed = immediate(endpoint, write),
 		};
 	if (!params.count)
-		return fail_invalid(endpoint, writes);
+		return post_unusual(endpoint, writes, tickets) ?: 1;
 
 	accepted = ioctl(endpoint->fd, RV_IOCTL_POST_BATCH, &params);
 	if (accepted < 0)
 		return fail_post(endpoint, writes, errno);
 	for (int i = 0; tickets && i < accepted; i++)
 		tickets[i] = (struct rv_ticket){ results[i].sconn_index, results[i].conn_count };
+	*refused = (uint32_t)accepted < params.count;
 	return accepted;
 }
 
 int rv_post_batch(struct rv_endpoint *endpoint, const struct rv_write *writes,
 		  struct rv_ticket *tickets, int count)
 {
-	bool together = endpoint->info.features & RV_FEATURE_BATCH;
+	bool together = endpoint->info.features & RV_FEATURE_BATCH, refused = false;
 	int done = 0;
 
 	if (count < 0)
 		return fail(EINVAL, "cannot post %d writes", count);
-	while (done < count) {
+	while (done < count && !refused) {
 		struct rv_ticket *ticket = tickets ? tickets + done : NULL;
-		int ret = together ? post_together(endpoint, writes + done, ticket, count - done) :
-				     rv_post(endpoint, writes + done, ticket) ?: 1;
+		int ret = together ?
+			  post_together(endpoint, writes + done, ticket, count - done, &refused) :
+			  rv_post(endpoint, writes + done, ticket) ?: 1;
 
 		if (ret < 0)
 			return done ?: ret;
 		done += ret;
-		if (together && ret < RV_MAX_BATCH)
-			break;
 	}
 	return done;
 }

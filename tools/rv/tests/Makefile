@@ -34,6 +34,6 @@ $(FAULTS): $(OBJ)/preload/faults.o
 	$(CC) $(CFLAGS) $(LDFLAGS) -shared -o $@ $< -ldl
 
 $(SCRIPTS): $(O)/tests/%: %.sh
-	install -D $< $@
+	sed 's|@RV_TOOLS_DIR@|$(TOOLS)|' $< | install -D /dev/stdin $@
 
 -include $(wildcard $(OBJ)/*/*.d)

@@ -105,6 +105,61 @@ TEST_BOTH_WAYS(batch_stops_at_a_bad_write)
 	CHECK_EQ(rv_post_batch(a.endpoint, writes, NULL, 0), 0);
 }
 
+static struct rv_write notification(uint32_t tag)
+{
+	return (struct rv_write){ .peer = a.peer, .index = b.info.index, .tag = tag, .id = tag };
+}
+
+TEST_BOTH_WAYS(a_notification_needs_no_region)
+{
+	struct rv_completion done, arrived;
+	struct rv_ticket ticket = {};
+	struct rv_write write;
+
+	ends_open(&a, &b);
+	CHECK(!rv_deregister(a.endpoint, &a.region) && !rv_deregister(b.endpoint, &b.region));
+	CHECK_EQ(rv_evict(b.endpoint, b.buffer, BUFFER_SIZE), 1);
+	/* A fork invalidates all regions, and the library's own must outlast that. */
+	for (int i = 0; i < 2; i++) {
+		write = notification(i * a.info.max_tag);
+		CHECK_OK(rv_post(a.endpoint, &write, &ticket));
+		done = expect(&a, RV_WRITE_DONE);
+		arrived = expect(&b, RV_WRITE_ARRIVED);
+		CHECK(done.id == write.id && !done.status && ticket.generation == 1);
+		CHECK(arrived.tag == write.tag && !arrived.length);
+		if (!fork())
+			_exit(0);
+	}
+	CHECK_EQ(stats_of(&a).cache_misses, 2);
+
+	write.length = 1;
+	CHECK_ERROR(rv_post(a.endpoint, &write, NULL), EINVAL, "see rv_register()");
+	write = notification(a.info.max_tag + 1);
+	CHECK_ERROR(rv_post(a.endpoint, &write, NULL), EINVAL, "lower index_bits");
+}
+
+TEST_BOTH_WAYS(a_batch_mixes_writes_and_notifications)
+{
+	struct rv_ticket tickets[8] = {};
+	struct rv_write writes[8];
+	uint32_t seen = 0;
+
+	ends_open(&a, &b);
+	for (int i = 0; i < 8; i++)
+		writes[i] = i % 4 % 3 ? write_between(&a, &b, i, 1) : notification(i);
+	writes[7].reserved = 1;
+	CHECK_EQ(rv_post_batch(a.endpoint, writes, tickets, 8), 7);
+	for (int i = 0; i < 7; i++) {
+		struct rv_completion arrived = expect(&b, RV_WRITE_ARRIVED);
+
+		CHECK_EQ(arrived.length, writes[arrived.tag].length);
+		CHECK_OK(expect(&a, RV_WRITE_DONE).status);
+		CHECK_EQ(tickets[i].generation, 1);
+		seen |= 1 << arrived.tag;
+	}
+	CHECK_EQ(seen, 0x7f);
+}
+
 CASE(ranks_share_a_peer)
 {
 	struct rv_peer *again;
