@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-3-Clause
-/* Setting up the job of ping, bw and verify. */
+/* Setting up the job of ping, bw, verify and survey. */
 #include <endian.h>
 #include <errno.h>
 #include <inttypes.h>
@@ -123,6 +123,8 @@ static const char *test_name(uint32_t test)
 		return "bw";
 	case TEST_VERIFY:
 		return "verify";
+	case TEST_SURVEY:
+		return "survey";
 	default:
 		return "an unknown test";
 	}
@@ -162,13 +164,12 @@ static void receive_plan(struct session *session)
 }
 
 /* The address that reaches the other host over TCP is the best guess for RDMA too. */
-static void find_port(struct session *session)
+void session_choose_port(struct session *session)
 {
-	char *local = local_address();
+	scoped_text *local = local_address();
 
-	if (rv_find_port(local, &session->port))
+	if (!session->device && rv_find_port(local, &session->port))
 		need(rv_find_port(NULL, &session->port));
-	free(local);
 }
 
 static char *map_slots(const struct session *session, size_t stride)
@@ -185,7 +186,7 @@ static char *map_slots(const struct session *session, size_t stride)
 static void register_slots(struct session *session)
 {
 	size_t size = session->plan.size;
-	size_t in_size = session->server || session->test == TEST_PING ? size : 1;
+	size_t in_size = session->server || is_echoed(session) ? size : 1;
 	size_t in_stride = roundup(in_size, SLOT_ALIGN), out_stride = roundup(size, SLOT_ALIGN);
 	char *in = map_slots(session, in_stride);
 	char *out = session->server ? NULL : map_slots(session, out_stride);
@@ -246,6 +247,7 @@ static void receive_endpoint(struct session *session)
 	struct wire_endpoint wire;
 
 	session_receive(session, &wire, sizeof(wire));
+	memcpy(session->remote, wire.address, sizeof(session->remote) - 1);
 	if (be32toh(wire.uid) != getuid())
 		session_refuse(EXIT_FAULT,
 			       "rv does not connect user %u with user %u; use one uid on both",
@@ -254,7 +256,6 @@ static void receive_endpoint(struct session *session)
 		session_refuse(EXIT_FAULT,
 			       "both sides use %s; give one of them another with --device",
 			       session->port.address);
-	memcpy(session->remote, wire.address, sizeof(session->remote) - 1);
 	session->remote_index = rv_addr_index(&wire.addr);
 	for (size_t i = 0; i < session->plan.slots; i++) {
 		session->slots[i].remote_iova = be64toh(wire.slots[i].iova);
@@ -269,16 +270,15 @@ static void wait_for_other_side(const struct session *session)
 	session_receive(session, NULL, 0);
 }
 
-/* What can be known to be wrong here is said before anyone is kept waiting. */
-static void check_this_side(struct session *session)
+void session_check_this_side(struct session *session)
 {
 	struct rv_driver driver = { .size = sizeof(driver) };
 	int ret = rv_query_driver(&driver);
 
 	if (ret)
-		die(ret == -ENOENT ? EXIT_NO_DRIVER :
-		    ret == -EACCES || ret == -EPERM ? EXIT_DENIED : EXIT_FAULT, "%s",
-		    rv_last_error());
+		session_refuse(ret == -ENOENT ? EXIT_NO_DRIVER :
+			       ret == -EACCES || ret == -EPERM ? EXIT_DENIED : EXIT_FAULT, "%s",
+			       rv_last_error());
 	session->port.size = sizeof(session->port);
 	need(rv_find_port(session->device, &session->port));
 }
@@ -292,22 +292,29 @@ void session_check_usage(const struct session *session, const char *host)
 		    MAX_BUFFER / MIB);
 }
 
+/* @address is NULL for all. */
+void session_accept(struct session *session, const char *address)
+{
+	control = tcp_accept(address, session->tcp_port,
+			     session->wait_s ? (int)session->wait_s * 1000 : -1);
+	if (control == -ETIMEDOUT)
+		die(EXIT_FAULT, "no client has come within %" PRIu64 " s; %s %s", session->wait_s,
+		    "start the other side sooner, or raise",
+		    session->test == TEST_SURVEY ? "--wait" : "--timeout");
+	if (control < 0)
+		die(EXIT_FAULT, "cannot listen on TCP port %" PRIu64 ": %s; %s", session->tcp_port,
+		    tcp_strerror(control), "check the address and --port");
+	receive_plan(session);
+}
+
 /* For a server, @host is the address to listen at, or NULL for all. */
 void session_meet(struct session *session, const char *host)
 {
-	check_this_side(session);
+	/* What can be known to be wrong here is said before anyone is kept waiting. */
+	session_check_this_side(session);
 
 	if (session->server) {
-		control = tcp_accept(host, session->tcp_port,
-				     session->impatient ? (int)session->timeout_s * 1000 : -1);
-		if (control == -ETIMEDOUT)
-			die(EXIT_FAULT, "no client has come within %" PRIu64 " s; %s",
-			    session->timeout_s, "start the other side sooner, or raise --timeout");
-		if (control < 0)
-			die(EXIT_FAULT, "cannot listen on TCP port %" PRIu64 ": %s; %s",
-			    session->tcp_port, tcp_strerror(control),
-			    "check the address and --port");
-		receive_plan(session);
+		session_accept(session, host);
 	} else {
 		control = tcp_connect(host, session->tcp_port, session->timeout_s * 1000);
 		if (control < 0)
@@ -316,8 +323,7 @@ void session_meet(struct session *session, const char *host)
 			    "run the same command there with --listen");
 		send_plan(session);
 	}
-	if (!session->device)
-		find_port(session);
+	session_choose_port(session);
 }
 
 void session_connect(struct session *session)

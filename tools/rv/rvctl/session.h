@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-3-Clause */
 /*
- * What ping, bw and verify share: a job of two ranks on two hosts, which meet
+ * What ping, bw, verify and survey share: a job of two ranks on two hosts, which meet
  * over TCP.
  *
  * For ping and bw, TCP carries nothing once rv has connected them.  The client
@@ -25,6 +25,7 @@ enum test {
 	TEST_PING = 1,		/* the answer is the message, and the client checks it */
 	TEST_BW,		/* the server checks the message, and the answer is empty */
 	TEST_VERIFY,		/* it has no slots, and goes on talking over TCP */
+	TEST_SURVEY,		/* as TEST_PING, after two more steps over TCP */
 };
 
 /* The client's choices, which the server adopts. */
@@ -45,10 +46,10 @@ struct slot {
 struct session {
 	enum test test;
 	bool server;
-	bool impatient;		/* the timeout also ends a server's wait for its client */
 	uint32_t cache_mib;	/* 0 for enough to hold any slots */
 	const char *device;
 	uint64_t tcp_port, timeout_s;
+	uint64_t wait_s;	/* of a server for its client; 0 for no limit */
 	struct plan plan;
 
 	struct rv_port port;
@@ -72,9 +73,17 @@ struct session {
 	  "give up on a silent other side [" #default_timeout "]",			\
 	  .number = &(session).timeout_s, .least = 1, .most = MAX_TIMEOUT_S }
 
+static inline bool is_echoed(const struct session *session)
+{
+	return session->test == TEST_PING || session->test == TEST_SURVEY;
+}
+
 /* session.c.  A function that returns nothing ends the program if it fails. */
 void session_open(struct session *session, const char *host);
 void session_check_usage(const struct session *session, const char *host);
+void session_check_this_side(struct session *session);
+void session_accept(struct session *session, const char *address);
+void session_choose_port(struct session *session);
 void session_meet(struct session *session, const char *host);
 void session_attach(struct session *session);
 void session_connect(struct session *session);

@@ -154,8 +154,8 @@ static struct slot *take_answer(struct session *session, struct progress *progre
 
 	if (!slot)
 		return NULL;
-	damaged = session->test == TEST_PING ? is_damaged(session, slot, answer->length) :
-					       answer->tag & TAG_DAMAGED;
+	damaged = is_echoed(session) ? is_damaged(session, slot, answer->length) :
+				       answer->tag & TAG_DAMAGED;
 	slot->round++;
 	outcome->messages++;
 	outcome->damaged += damaged;
@@ -212,7 +212,7 @@ static void answer(struct session *session, struct outcome *outcome,
 	if (!slot)
 		return;
 	outcome->messages++;
-	if (session->test == TEST_PING) {
+	if (is_echoed(session)) {
 		post(session, slot, message->length, message->tag);
 		return;
 	}

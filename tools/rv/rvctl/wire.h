@@ -3,7 +3,8 @@
  * What the two sides of ping and bw say over TCP.  Each step is a header and,
  * unless that holds an error, a body: the client's plan, then from both sides
  * an endpoint, nothing (the peer is added), and nothing (it is connected).
- * verify sends steps of its own between these and after them.
+ * verify sends steps of its own between these and after them.  In a survey, the
+ * listener answers the plan with two empty steps: it is there, and it has attached.
  */
 #ifndef RVCTL_WIRE_H
 #define RVCTL_WIRE_H

@@ -37,7 +37,6 @@ static struct session session = {
 	.test = TEST_VERIFY,
 	.tcp_port = DEFAULT_PORT,
 	.timeout_s = 60,
-	.impatient = true,
 	.cache_mib = CACHE_MIB,
 };
 
@@ -149,6 +148,7 @@ static void connect_nodes(const char *host)
 	struct node *ours = &report.nodes[report.role], *theirs = &report.nodes[!report.role];
 
 	node_read_system(ours);
+	session.wait_s = session.timeout_s;
 	session_meet(&session, host);
 	node_read_adapter(ours, &session.port);
 	exchange_revisions(&session);
