@@ -2,7 +2,7 @@
 
 include ../common.mk
 
-OBJECTS := $(patsubst %.c,$(OBJ)/%.o,$(wildcard *.c doctor/*.c verify/*.c)) $(TCP)
+OBJECTS := $(patsubst %.c,$(OBJ)/%.o,$(wildcard *.c doctor/*.c survey/*.c verify/*.c)) $(TCP)
 LIBRV_RPATH := -Wl,-rpath,'$$ORIGIN:$$ORIGIN/../lib'
 COMPLETION := $(DATADIR)/bash-completion/completions/rvctl
 

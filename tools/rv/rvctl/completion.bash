@@ -25,12 +25,15 @@ _rvctl_candidates()
 	*:-o:* | *:--output:* | *:--libfabric:*) compgen -f -- "$current" ;;
 	*:-[cipqstw]:* | *:--count:* | *:--interval:* | *:--port:* | *:--depth:*) ;;
 	*:--pid:* | *:--size:* | *:--time:* | *:--timeout:*) ;;
+	survey:-f:* | survey:--file:*) compgen -f -- "$current" ;;
+	survey:--via:*) compgen -c -- "$current" ;;
+	survey:-P:* | survey:--parallel:* | survey:--slow:* | survey:--wait:*) ;;
 	*:--max-region:* | *:--reconnects:*) ;;
 	*:--checks:*)
 		printf '%s\n' data burst huge-pages revoke-{unmap,close} repair largest-{,un}aligned
 		;;
 	show:*) printf '%s\n' devices jobs ranks peers qps ;;
-	ping:* | bw:* | verify:*) compgen -A hostname -- "$current" ;;
+	ping:* | bw:* | verify:* | survey:*) compgen -A hostname -- "$current" ;;
 	reconnect:*)
 		case ${#operands[@]} in
 		0) "$rvctl" show jobs | awk 'NR > 2 { print $1 }' ;;

@@ -7,7 +7,7 @@
 
 static const struct command *const commands[] = {
 	&show_command, &top_command, &metrics_command, &reconnect_command,
-	&doctor_command, &ping_command, &bw_command, &verify_command,
+	&doctor_command, &ping_command, &bw_command, &verify_command, &survey_command,
 };
 
 static void print_help(FILE *out)

@@ -54,7 +54,8 @@ struct command {
 };
 
 extern const struct command show_command, top_command, metrics_command, reconnect_command,
-			    doctor_command, ping_command, bw_command, verify_command;
+			    doctor_command, ping_command, bw_command, verify_command,
+			    survey_command;
 
 /* options.c */
 extern bool want_json;
