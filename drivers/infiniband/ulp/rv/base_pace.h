@@ -3,15 +3,19 @@
 #ifndef _RV_BASE_PACE_H
 #define _RV_BASE_PACE_H
 
+#include <linux/jiffies.h>
+
 #include "rv.h"
 
 /**
  * struct rv_pacer - a number of turns, and those who wait for one
+ * @progress: when a holder last got somewhere, in jiffies; it needs no lock
  * @lock: protects the rest, and each &struct rv_turn that has asked here
  * @nr_free: the turns that nobody has.  It is 0 while somebody waits.
  * @waiting: the oldest first
  */
 struct rv_pacer {
+	unsigned long progress;
 	spinlock_t lock;		/* protects the rest */
 	unsigned int nr_free;
 	struct list_head waiting;
@@ -38,6 +42,17 @@ struct rv_turn {
 void rv_pacer_init(struct rv_pacer *pacer, unsigned int nr_turns);
 bool rv_turn_ask(struct rv_pacer *pacer, struct rv_turn *turn);
 void rv_turn_end(struct rv_pacer *pacer, struct rv_turn *turn);
+
+static inline void rv_pacer_note_progress(struct rv_pacer *pacer)
+{
+	WRITE_ONCE(pacer->progress, jiffies);
+}
+
+/* Whether no holder has got anywhere for @period jiffies. */
+static inline bool rv_pacer_is_stuck(const struct rv_pacer *pacer, unsigned long period)
+{
+	return jiffies - READ_ONCE(pacer->progress) >= period;
+}
 
 static inline enum rv_turn_state rv_turn_state(const struct rv_turn *turn)
 {

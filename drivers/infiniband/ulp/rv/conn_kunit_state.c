@@ -85,12 +85,25 @@ static void rv_test_patience_leaves_time_to_connect(struct kunit *test)
 	KUNIT_EXPECT_LE(test, rv_patience(0, rv_deadline_after(0, U32_MAX)), 3600UL * HZ);
 }
 
+static void rv_test_probes_thin_out(struct kunit *test)
+{
+	KUNIT_EXPECT_EQ(test, rv_probe_interval_ms(1000, 4, 30), 1000);
+	KUNIT_EXPECT_EQ(test, rv_probe_interval_ms(1000, 512, 30), 1000);
+	KUNIT_EXPECT_EQ(test, rv_probe_interval_ms(1000, 2048, 30), 4000);
+	KUNIT_EXPECT_EQ(test, rv_probe_interval_ms(0, 2048, 30), 0);
+	/* Two intervals leave most of the timeout, and the job's own is never cut. */
+	KUNIT_EXPECT_LE(test, rv_probe_interval_ms(1000, U32_MAX, 30), 5000);
+	KUNIT_EXPECT_EQ(test, rv_probe_interval_ms(20000, 40000, 30), 20000);
+	KUNIT_EXPECT_EQ(test, rv_probe_interval_ms(U32_MAX, U32_MAX, U32_MAX), U32_MAX);
+}
+
 static struct kunit_case rv_state_cases[] = {
 	KUNIT_CASE(rv_test_every_transition),
 	KUNIT_CASE(rv_test_long_timeouts_do_not_wrap),
 	KUNIT_CASE(rv_test_deadline_is_met_from_below),
 	KUNIT_CASE(rv_test_backoff_is_bounded),
 	KUNIT_CASE(rv_test_patience_leaves_time_to_connect),
+	KUNIT_CASE(rv_test_probes_thin_out),
 	{}
 };
 

@@ -13,7 +13,7 @@
 #define RV_CONNECT_TIMEOUT_S	30
 /* How often a lane looks whether it waits for credits, if the job has no heartbeats. */
 #define RV_CREDIT_WATCH_MS	1000
-/* An attempt passes its turn on after this, so that dead peers do not hold up the others. */
+/* Turns pass on if no attempt is answered for this long; see rv_lane_review_turn(). */
 #define RV_TURN_MS		500
 /* How long a QP retries before it fails, on the paths that PSM3 gives by default. */
 #define RV_ACK_TIMEOUTS_MS	4000
@@ -36,16 +36,27 @@ static void rv_lane_set_deadline(struct rv_lane *lane, u32 seconds)
 	mod_delayed_work(rv_wq, &lane->timeout, rv_deadline_delay(now, lane->deadline));
 }
 
+static u32 rv_lane_timeout_s(const struct rv_lane *lane)
+{
+	return rv_lane_spec(lane)->reconnect_timeout ?: RV_CONNECT_TIMEOUT_S;
+}
+
+static u32 rv_lane_probe_ms(const struct rv_lane *lane, u32 interval_ms)
+{
+	return rv_probe_interval_ms(interval_ms, atomic_read(&lane->peer->job->account->lanes),
+				    rv_lane_timeout_s(lane));
+}
+
 /*
  * Only a client can reconnect, so it has to probe.  The server does too, but
  * only if the client is silent, to notice one that has gone for good.
  */
 static void rv_lane_schedule_heartbeat(struct rv_lane *lane)
 {
-	u64 ms = (u64)rv_lane_spec(lane)->hb_interval << lane->peer->server;
+	u64 ms = (u64)rv_lane_probe_ms(lane, rv_lane_spec(lane)->hb_interval) << lane->peer->server;
 
 	if (!ms && rv_io_is_paced(&lane->io))
-		ms = RV_CREDIT_WATCH_MS;
+		ms = rv_lane_probe_ms(lane, RV_CREDIT_WATCH_MS);
 	if (ms)
 		mod_delayed_work(rv_wq, &lane->tick, msecs_to_jiffies(min_t(u64, ms, INT_MAX)));
 }
@@ -65,8 +76,7 @@ static enum rv_cause rv_lane_act(struct rv_lane *lane, enum rv_state next)
 	switch (next) {
 	case RV_STATE_RESOLVE:
 		if (lane->state == RV_STATE_IDLE)
-			rv_lane_set_deadline(lane, rv_lane_spec(lane)->reconnect_timeout ?:
-						   RV_CONNECT_TIMEOUT_S);
+			rv_lane_set_deadline(lane, rv_lane_timeout_s(lane));
 		rv_timing_count_resolve(&lane->timing);
 		return rv_route_start(lane) ? RV_CAUSE_NO_ROUTE : RV_CAUSE_NONE;
 	case RV_STATE_REQ_SENT:
@@ -115,6 +125,8 @@ static void rv_lane_enter(struct rv_lane *lane, enum rv_state next, enum rv_inpu
 		return;
 	rv_timing_change(&lane->timing, old, next, cause);
 	WRITE_ONCE(lane->state, next);
+	if (old == RV_STATE_REQ_SENT && (next == RV_STATE_UP || cause == RV_CAUSE_REJECTED))
+		rv_pacer_note_progress(rv_lane_pacer(lane));
 	if (!lane->peer->server && !rv_state_is_dialling(next))
 		rv_turn_end(rv_lane_pacer(lane), &lane->turn);
 
@@ -216,13 +228,29 @@ static bool rv_lane_apply(struct rv_lane *lane, enum rv_input input, enum rv_cau
 static void rv_lane_dial(struct rv_lane *lane)
 {
 	/* The server may have noticed the break so much sooner, and then gives up sooner too. */
-	u64 lead_ms = 2ULL * rv_lane_spec(lane)->hb_interval + RV_ACK_TIMEOUTS_MS;
+	u64 lead_ms = 2ULL * rv_lane_probe_ms(lane, rv_lane_spec(lane)->hb_interval) +
+		      RV_ACK_TIMEOUTS_MS;
 
 	if (rv_turn_ask(rv_lane_pacer(lane), &lane->turn))
 		rv_lane_apply(lane, RV_ON_CONNECT, RV_CAUSE_NONE);
 	else if (lane->state == RV_STATE_BACKOFF)
 		mod_delayed_work(rv_wq, &lane->tick,
 				 rv_patience(ktime_add_ms(ktime_get(), lead_ms), lane->deadline));
+}
+
+/*
+ * Dead peers must not hold up the others, so an attempt that takes long passes its turn
+ * on.  But while answers still come, it may just be that a CM is behind.  More attempts
+ * would then add to its work, until it did nothing but repeat messages.
+ */
+static void rv_lane_review_turn(struct rv_lane *lane)
+{
+	unsigned long period = msecs_to_jiffies(RV_TURN_MS);
+
+	if (rv_pacer_is_stuck(rv_lane_pacer(lane), period))
+		rv_turn_end(rv_lane_pacer(lane), &lane->turn);
+	else
+		mod_delayed_work(rv_wq, &lane->tick, period);
 }
 
 static void rv_lane_turn_granted(struct rv_turn *turn)
@@ -395,7 +423,7 @@ static void rv_lane_tick(struct work_struct *work)
 		else
 			rv_lane_apply(lane, RV_ON_CONNECT, RV_CAUSE_NONE);
 	} else if (rv_state_is_dialling(lane->state)) {
-		rv_turn_end(rv_lane_pacer(lane), &lane->turn);
+		rv_lane_review_turn(lane);
 	} else if (lane->state == RV_STATE_UP) {
 		rv_io_heartbeat(lane);
 		rv_lane_schedule_heartbeat(lane);

@@ -8,6 +8,8 @@
 
 #define RV_BACKOFF_MIN_MS	10U
 #define RV_BACKOFF_MAX_MS	1000U
+/* A user with more lanes than this has them probed less often. */
+#define RV_PROBED_LANES		512U
 #define RV_TIMER_MAX_MS		(3600 * MSEC_PER_SEC)
 
 /* Breaks, failures and closes are left to rv_state_next(). */
@@ -84,4 +86,18 @@ unsigned int rv_backoff_ms(unsigned int attempts)
 		return 0;
 	ms = min(RV_BACKOFF_MIN_MS << min(attempts - 1, 16U), RV_BACKOFF_MAX_MS);
 	return ms - get_random_u32_below(ms / 2);
+}
+
+/*
+ * The time between two probes of an idle lane, if its user has @nr_lanes.  Thousands of
+ * lanes at the job's own interval would take a CPU from the ranks, and from the CM that
+ * is still connecting the others.  A client can need two intervals to notice a break,
+ * and must be early enough for a server that repairs for @timeout_s.
+ */
+u32 rv_probe_interval_ms(u32 interval_ms, u32 nr_lanes, u32 timeout_s)
+{
+	u64 stretched = (u64)interval_ms * nr_lanes / RV_PROBED_LANES;
+	u64 longest = min_t(u64, (u64)timeout_s * (MSEC_PER_SEC / 6), RV_TIMER_MAX_MS);
+
+	return max_t(u32, interval_ms, min(stretched, longest));
 }

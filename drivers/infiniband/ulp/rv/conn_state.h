@@ -90,5 +90,6 @@ ktime_t rv_deadline_after(ktime_t now, u32 seconds);
 unsigned long rv_deadline_delay(ktime_t now, ktime_t deadline);
 unsigned long rv_patience(ktime_t now, ktime_t deadline);
 unsigned int rv_backoff_ms(unsigned int attempts);
+u32 rv_probe_interval_ms(u32 interval_ms, u32 nr_lanes, u32 timeout_s);
 
 #endif /* _RV_CONN_STATE_H */

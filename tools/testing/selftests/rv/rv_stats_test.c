@@ -129,6 +129,35 @@ TEST_F(fresh, heartbeats_are_counted_and_raise_no_event)
 	EXPECT_EQ(0, ends_exchange(&server, &client));
 }
 
+/* 1,280 lanes make the interval 125 ms.  A slow machine can only send fewer heartbeats. */
+TEST_F(fresh, a_user_with_many_lanes_probes_less_often)
+{
+	struct rank crowd;
+	__u64 start;
+
+	require(_metadata, slowdown() == 1, "a kernel that is quick enough for 1,280 QPs");
+	require(_metadata, nodes[1].roce, "RoCE");
+	rank_init(&crowd, &client.rank.node);
+	crowd.params.num_conn = 16;
+	crowd.params.job_key[0]++;
+	ASSERT_EQ(0, rank_start(&crowd));
+	for (int i = 1; i <= 80; i++) {
+		struct node remote;
+		struct conn conn;
+		char ip[32];
+
+		snprintf(ip, sizeof(ip), "198.19.0.%d", i);
+		ASSERT_EQ(0, node_remote(&remote, ip) ?: conn_create(&conn, &crowd, &remote));
+	}
+
+	set_both(hb_interval, 50);
+	start = now_ms();
+	ASSERT_EQ(0, ends_connect(&server, &client));
+	ASSERT_TRUE(wait_for(of(&client).post_hb >= 8));
+	EXPECT_LE(8 * 100, now_ms() - start);
+	rank_close(&crowd);
+}
+
 TEST_F(fresh, a_server_probes_a_silent_client)
 {
 	client.rank.params.hb_interval = 0;
