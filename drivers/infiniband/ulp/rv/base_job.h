@@ -30,7 +30,7 @@ struct rv_job;
  * @service_id: where the CM listens
  * @q_depth: the most writes in flight to one peer
  * @reconnect_timeout: seconds that a repair may take; 0 turns repairs off
- * @hb_interval: milliseconds between heartbeats; 0 turns them off
+ * @hb_interval: the fewest milliseconds between heartbeats; 0 turns them off
  */
 struct rv_job_spec {
 	kuid_t uid;

@@ -11,6 +11,7 @@ static const struct rv_provider rv_providers[] = {
 		.large_fast_blocks = true,
 		.retries_rnr_for_ever = true,
 		.keeps_completions = true,
+		.flushes_shared_cqs = true,
 		.relaxes_kernel_mrs = true,
 		.registers_user_memory = true,
 	},
@@ -23,6 +24,7 @@ static const struct rv_provider rv_providers[] = {
 		.driver_id = RDMA_DRIVER_RXE,
 		.retries_rnr_for_ever = true,
 		.keeps_completions = true,
+		.flushes_shared_cqs = true,
 		/* It gets 16 bytes for each page from one kmalloc(), which warns if it cannot. */
 		.max_mr_pages = KMALLOC_MAX_SIZE / 16,
 		.registers_user_memory = true,
@@ -49,6 +51,7 @@ static const struct rv_provider rv_providers[] = {
 		.key_0_opens_kernel = true,
 		.retries_rnr_for_ever = true,
 		.keeps_completions = true,
+		.flushes_shared_cqs = true,
 		.registers_user_memory = true,
 		.dereg_waits_for_rcu = true,
 		.lkey_keeps_dma_address = true,

@@ -27,6 +27,8 @@
  *	being copied into the MR's pages.  Only destroying the MR waits for that.
  * @retries_rnr_for_ever: an RNR retry count of 7 means that, as it should
  * @keeps_completions: those that were not yet polled survive an error of their QP
+ * @flushes_shared_cqs: a QP is flushed whatever other QPs put into its CQ.  irdma waits
+ *	for the CQ to be empty, and on bnxt_re another QP's entry can block it.
  */
 struct rv_provider {
 	enum rdma_driver_id driver_id;
@@ -43,6 +45,7 @@ struct rv_provider {
 	bool invalidation_overtakes;
 	bool retries_rnr_for_ever;
 	bool keeps_completions;
+	bool flushes_shared_cqs;
 };
 
 const struct rv_provider *rv_provider_of(const struct ib_device *ibdev);

@@ -45,7 +45,7 @@ static unsigned int rv_cq_poll(struct rv_cq *cq)
 /* A work item must keep to one queue, or cancelling it could miss an instance that runs. */
 static void rv_cq_wake_worker(struct rv_cq *cq)
 {
-	if (in_task() && current->prio >= DEFAULT_PRIO)
+	if (READ_ONCE(cq->from_thread))
 		queue_work(rv_cq_wq, &cq->in_turn);
 	else
 		queue_work(system_highpri_wq, &cq->in_bulk);
@@ -102,6 +102,7 @@ static void rv_cq_notify(struct ib_cq *ibcq, void *context)
 {
 	struct rv_cq *cq = context;
 
+	WRITE_ONCE(cq->from_thread, in_task() && current->prio >= DEFAULT_PRIO);
 	if (READ_ONCE(cq->streaming))
 		rv_cq_wake_worker(cq);
 	else if (in_task())
@@ -172,7 +173,7 @@ int rv_cq_create(struct rv_cq *cq, struct ib_device *ibdev, unsigned int depth)
 }
 
 /* Afterwards no handler runs. */
-static void rv_cq_stop(struct rv_cq *cq)
+void rv_cq_stop(struct rv_cq *cq)
 {
 	spin_lock_bh(&cq->lock);
 	cq->stopped = true;
@@ -202,11 +203,7 @@ void rv_cq_join(struct rv_cq *cq, struct rv_cq_user *user)
 	spin_unlock_irq(&cq->users_lock);
 }
 
-/*
- * For a user that has no QP left, and that may have left already.  Afterwards none
- * of its completions is handled: either it has drained its QPs, or it has given the
- * CQ up, and then nobody polls that again.
- */
+/* For a user that has no QP left, and that may have left already. */
 void rv_cq_leave(struct rv_cq *cq, struct rv_cq_user *user)
 {
 	bool joined;
@@ -215,10 +212,6 @@ void rv_cq_leave(struct rv_cq *cq, struct rv_cq_user *user)
 	joined = !list_empty(&user->node);
 	list_del_init(&user->node);
 	spin_unlock_irq(&cq->users_lock);
-	if (!joined)
-		return;
-
-	if (rv_cq_is_broken(cq))
-		rv_cq_stop(cq);
-	rv_cq_put(cq);
+	if (joined)
+		rv_cq_put(cq);
 }

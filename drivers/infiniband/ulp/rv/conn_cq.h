@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-3-Clause */
-/* The CQ of a peer, and the choice of the context that handles its completions. */
+/* A CQ that lanes can share, and the choice of the context that handles its completions. */
 #ifndef _RV_CONN_CQ_H
 #define _RV_CONN_CQ_H
 
@@ -29,6 +29,7 @@ struct rv_cq_user {
  * @stopped: @ibcq must not be polled any more
  * @streaming: completions come too fast for an interrupt each.  The interrupt
  *	reads this without the lock, as either choice is correct.
+ * @from_thread: the latest interrupt came from a thread of ordinary priority; likewise
  * @last_ns: when @at_once last ran, by local_clock(); only that work uses it
  * @at_once: handles completions in softirq
  * @in_bulk: handles them in a worker of high priority
@@ -48,6 +49,7 @@ struct rv_cq {
 	bool stopped;
 	bool streaming;
 
+	bool from_thread;
 	u64 last_ns;
 	struct work_struct at_once;
 	struct work_struct in_bulk;
@@ -61,6 +63,7 @@ void rv_cq_put(struct rv_cq *cq);
 void rv_cq_join(struct rv_cq *cq, struct rv_cq_user *user);
 void rv_cq_leave(struct rv_cq *cq, struct rv_cq_user *user);
 void rv_cq_give_up(struct rv_cq *cq);
+void rv_cq_stop(struct rv_cq *cq);
 void rv_cq_poll_now(struct rv_cq *cq);
 
 static inline bool rv_cq_is_broken(const struct rv_cq *cq)

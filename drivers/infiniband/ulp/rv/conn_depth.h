@@ -33,14 +33,15 @@ struct rv_depth {
 
 /*
  * Providers round a queue up to a power of two, and some keep one entry empty.  These
- * stay just below that.  Where RNR can break a QP, a sender that knows no credits
- * needs receives for its bursts.
+ * stay just below that.  A sender that knows no credits, and whose adapter gives up
+ * on RNR, needs receives for its bursts.  The queues are made before the other side is
+ * known, so it is taken to have the same adapter; deep_queues is for a mixed cluster.
  */
 static inline struct rv_depth rv_depth_for(const struct rv_provider *provider)
 {
 	if (!provider->retries_rnr_for_ever || READ_ONCE(rv_params.deep_queues))
 		return (struct rv_depth) { 61, 190, RV_MAX_REPOST, 96 };
-	return (struct rv_depth) { 13, 30, 8, 32 };
+	return (struct rv_depth) { 13, 30, 8, provider->flushes_shared_cqs ? 32 : 36 };
 }
 
 /* One more entry is for the drain, and one for a heartbeat or a notice. */

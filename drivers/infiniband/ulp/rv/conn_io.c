@@ -2,7 +2,7 @@
 /*
  * The work requests of a lane, and the completions of those that it sends.
  *
- * Both queues complete on the peer's CQ, whose handlers run one at a time.  Any
+ * Both queues complete on one CQ, whose handlers run one at a time.  Any
  * error, in posting or in a completion, closes the gate and kicks the lane, which then
  * replaces the QP.  Waiting for an asynchronous event instead would not do, as
  * many devices raise none for a QP that has run out of retries.

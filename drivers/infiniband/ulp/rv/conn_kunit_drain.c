@@ -99,13 +99,13 @@ static void rv_test_cq_error_ends_a_drain(struct kunit *test)
 }
 
 /* The CQ lives on for the other lanes, and a late completion would point to freed memory. */
-static void rv_test_no_completion_after_leaving_a_broken_cq(struct kunit *test)
+static void rv_test_no_completion_outlasts_its_qp(struct kunit *test)
 {
 	struct rv_fake *fake = test->priv;
 
 	KUNIT_EXPECT_FALSE(test, rv_qp_await_flush(&fake->qp, &fake->ibqp, 1));
 	rv_cq_give_up(&fake->cq);
-	rv_cq_leave(&fake->cq, &fake->qp.cq_user);
+	rv_qp_destroy(&fake->qp, (struct rv_old_qp) {}, false);
 
 	fake->unsignalled = &fake->qp.drain.cqe;
 	rv_cq_poll_now(&fake->cq);
@@ -116,7 +116,7 @@ static struct kunit_case rv_drain_cases[] = {
 	KUNIT_CASE(rv_test_drain_needs_both_queues),
 	KUNIT_CASE(rv_test_drain_needs_no_interrupt),
 	KUNIT_CASE(rv_test_cq_error_ends_a_drain),
-	KUNIT_CASE(rv_test_no_completion_after_leaving_a_broken_cq),
+	KUNIT_CASE(rv_test_no_completion_outlasts_its_qp),
 	{}
 };
 

@@ -93,6 +93,7 @@ static void rv_test_probes_thin_out(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, rv_probe_interval_ms(0, 2048, 30), 0);
 	/* Two intervals leave most of the timeout, and the job's own is never cut. */
 	KUNIT_EXPECT_LE(test, rv_probe_interval_ms(1000, U32_MAX, 30), 5000);
+	KUNIT_EXPECT_EQ(test, rv_probe_interval_ms(100, U32_MAX, 5), 100);
 	KUNIT_EXPECT_EQ(test, rv_probe_interval_ms(20000, 40000, 30), 20000);
 	KUNIT_EXPECT_EQ(test, rv_probe_interval_ms(U32_MAX, U32_MAX, U32_MAX), U32_MAX);
 }

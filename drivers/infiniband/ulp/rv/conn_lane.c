@@ -11,7 +11,7 @@
 
 /* How long a first connection may take, if the job has no reconnect timeout. */
 #define RV_CONNECT_TIMEOUT_S	30
-/* How often a lane looks whether it waits for credits, if the job has no heartbeats. */
+/* How often at most a lane looks whether it waits for credits, if the job has no heartbeats. */
 #define RV_CREDIT_WATCH_MS	1000
 /* Turns pass on if no attempt is answered for this long; see rv_lane_review_turn(). */
 #define RV_TURN_MS		500
@@ -357,8 +357,8 @@ static void rv_lane_teardown(struct rv_lane *lane, bool for_good)
 		rv_route_end(lane, sgid);
 	rv_qp_drain(lane, qp);
 	rv_cm_destroy_ids(&ids);
-	rv_qp_destroy(lane, qp, for_good);
-	/* A CQ that was not drained may complete writes until the lane has left it. */
+	rv_qp_destroy(&lane->qp, qp, for_good);
+	/* A lane whose CQ is broken is about to fail, and its writes wait for that. */
 	if (for_good || !rv_qp_cq_is_broken(&lane->qp)) {
 		rv_io_flush_writes(lane);
 		rv_inbox_empty(lane);
@@ -639,7 +639,7 @@ int rv_lane_init(struct rv_lane *lane, struct rv_peer_spec *peer, u8 index, stru
 /* For a lane that has finished, or that nobody else has ever seen. */
 void rv_lane_destroy(struct rv_lane *lane)
 {
-	rv_qp_destroy(lane, rv_qp_take(lane), true);
+	rv_qp_destroy(&lane->qp, rv_qp_take(lane), true);
 	rv_inbox_destroy(lane);
 	cancel_delayed_work_sync(&lane->tick);
 	cancel_delayed_work_sync(&lane->timeout);

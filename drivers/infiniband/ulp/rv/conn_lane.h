@@ -98,7 +98,7 @@ enum rv_kick {
  * @work: handles kicks, and alone destroys things
  * @tick: the next heartbeat, or the end of the backoff, of waiting for a turn, or of a turn
  * @timeout: watches @deadline
- * @mutex: protects all that follows, except the last three
+ * @mutex: protects all that follows, except the last four
  * @state: see conn_state.h
  * @released: the peer has no users left
  * @finished: it is closed, and has nothing left to destroy
@@ -112,6 +112,7 @@ enum rv_kick {
  * @io: its part in conn_io.c, which has a lock of its own
  * @inbox: its part in conn_inbox.c, likewise
  * @receiver: its part in conn_receive.c, which belongs to the CQ handler
+ * @own_cq: unused if it shares that of the peer's first lane
  */
 struct rv_lane {
 	struct rv_peer_spec *peer;
@@ -139,6 +140,7 @@ struct rv_lane {
 	struct rv_io io;
 	struct rv_inbox inbox;
 	struct rv_receiver receiver;
+	struct rv_cq own_cq;
 };
 
 /**

@@ -254,19 +254,33 @@ static u64 rv_peer_new_birth(void)
 	return birth;
 }
 
-/* Counts the lanes that it has set up in @ready. */
-static int rv_peer_create_lanes(struct rv_peer *peer, u8 *ready)
+/* Sets up @count lanes that share a CQ, from index @ready on, and adds them to that. */
+static int rv_peer_add_lanes(struct rv_peer *peer, u8 *ready, u8 count)
 {
 	struct rv_peer_spec *spec = &peer->spec;
 	u32 completions = rv_send_depth(spec->depth) + rv_recv_depth(spec->depth);
-	int ret;
+	struct rv_cq *cq = &peer->lanes[*ready].own_cq;
+	int ret = 0;
 
-	if (rv_cq_create(&peer->cq, spec->job->gid.ibdev, spec->nr_lanes * completions))
+	if (rv_cq_create(cq, spec->job->gid.ibdev, count * completions))
 		return rv_refuse(-ENOMEM, NO_QP);
-	do
-		ret = rv_lane_init(&peer->lanes[*ready], spec, *ready, &peer->cq, &rv_peer_lane_ops);
-	while (!ret && ++*ready < spec->nr_lanes);
-	rv_cq_put(&peer->cq);
+	while (!ret && count--) {
+		ret = rv_lane_init(&peer->lanes[*ready], spec, *ready, cq, &rv_peer_lane_ops);
+		*ready += !ret;
+	}
+	rv_cq_put(cq);
+	return ret;
+}
+
+/* Counts the lanes that it has set up in @ready. */
+static int rv_peer_create_lanes(struct rv_peer *peer, u8 *ready)
+{
+	const struct rv_peer_spec *spec = &peer->spec;
+	u8 sharers = spec->job->device->provider->flushes_shared_cqs ? spec->nr_lanes : 1;
+	int ret = 0;
+
+	while (!ret && *ready < spec->nr_lanes)
+		ret = rv_peer_add_lanes(peer, ready, sharers);
 	return ret;
 }
 

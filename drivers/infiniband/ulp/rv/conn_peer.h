@@ -30,7 +30,6 @@ enum rv_peer_status {
  * @finish: destroys the lanes and lets the job go
  * @refs: keeps only the memory, for REQ handlers and events in backlogs
  * @rcu: frees it after lookups by address are done
- * @cq: serves all QPs of its lanes, and goes with the last of those
  * @lanes: the lanes
  */
 struct rv_peer {
@@ -50,7 +49,6 @@ struct rv_peer {
 	refcount_t refs;
 	struct rcu_head rcu;
 
-	struct rv_cq cq;
 	struct rv_lane lanes[];
 };
 

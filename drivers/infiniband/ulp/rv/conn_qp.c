@@ -195,11 +195,17 @@ void rv_qp_drain(struct rv_lane *lane, struct rv_old_qp old)
 		rv_cq_give_up(lane->qp.cq);
 }
 
-/* With @for_good the lane makes no further QP, and none of its completions is handled again. */
-void rv_qp_destroy(struct rv_lane *lane, struct rv_old_qp old, bool for_good)
+/*
+ * Afterwards none of the old QP's completions is handled: either it was drained, or the
+ * CQ is broken and nobody polls that again.  With @for_good the lane makes no further QP.
+ */
+void rv_qp_destroy(struct rv_qp *qp, struct rv_old_qp old, bool for_good)
 {
+	/* This comes first, as irdma's completions can point to their QP. */
+	if (rv_qp_cq_is_broken(qp))
+		rv_cq_stop(qp->cq);
 	if (old.ibqp)
 		rv_device_destroy_qp(old.ibqp);
 	if (for_good)
-		rv_cq_leave(lane->qp.cq, &lane->qp.cq_user);
+		rv_cq_leave(qp->cq, &qp->cq_user);
 }

@@ -32,7 +32,7 @@ struct rv_qp {
 	u32 qpn;			/* of the latest QP, even after it is gone */
 	bool used;			/* @ibqp has left RESET, and so needs a drain */
 	struct rv_drain drain;
-	struct rv_cq *cq;		/* the peer's */
+	struct rv_cq *cq;		/* serves all QPs that the lane will have */
 	struct rv_cq_user cq_user;
 };
 
@@ -45,7 +45,7 @@ struct rv_old_qp rv_qp_take(struct rv_lane *lane);
 void rv_qp_end_drains(struct rv_cq_user *user);
 bool rv_qp_await_flush(struct rv_qp *qp, struct ib_qp *ibqp, unsigned long timeout);
 void rv_qp_drain(struct rv_lane *lane, struct rv_old_qp old);
-void rv_qp_destroy(struct rv_lane *lane, struct rv_old_qp old, bool for_good);
+void rv_qp_destroy(struct rv_qp *qp, struct rv_old_qp old, bool for_good);
 
 static inline bool rv_qp_cq_is_broken(const struct rv_qp *qp)
 {

@@ -10,6 +10,8 @@
 #define RV_BACKOFF_MAX_MS	1000U
 /* A user with more lanes than this has them probed less often. */
 #define RV_PROBED_LANES		512U
+/* How long it can take a probe to fail. */
+#define RV_PROBE_FAILS_S	5U
 #define RV_TIMER_MAX_MS		(3600 * MSEC_PER_SEC)
 
 /* Breaks, failures and closes are left to rv_state_next(). */
@@ -97,7 +99,8 @@ unsigned int rv_backoff_ms(unsigned int attempts)
 u32 rv_probe_interval_ms(u32 interval_ms, u32 nr_lanes, u32 timeout_s)
 {
 	u64 stretched = (u64)interval_ms * nr_lanes / RV_PROBED_LANES;
-	u64 longest = min_t(u64, (u64)timeout_s * (MSEC_PER_SEC / 6), RV_TIMER_MAX_MS);
+	u64 spare_ms = (u64)(timeout_s - min(timeout_s, RV_PROBE_FAILS_S)) * MSEC_PER_SEC;
+	u32 longest = (u32)min_t(u64, spare_ms, RV_TIMER_MAX_MS) / 5;
 
-	return max_t(u32, interval_ms, min(stretched, longest));
+	return max_t(u32, interval_ms, min_t(u64, stretched, longest));
 }

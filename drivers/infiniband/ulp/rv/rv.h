@@ -62,7 +62,7 @@
  *   rank->lock			rank.c		a rank's state
  *   rv_donors_lock		mem_reclaim.c	the caches that can give way
  *   the lock of a list_lru	mm		the same, by memory cgroup
- *   cq->lock			conn_cq.c	handling a peer's completions
+ *   cq->lock			conn_cq.c	handling a CQ's completions
  *    cache->lock		mem_cache.c	the regions; one post at a time
  *     gpu->cache.lock		mem_cache.c	the same; all below nest in it too
  *     reaper->lock		mem_reap.c	the regions that have retired
