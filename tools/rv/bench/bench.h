@@ -28,8 +28,10 @@ struct settings {
 
 extern struct settings settings;
 
-/* The measures: job.c, cache.c, user.c and traffic.c */
+/* The measures: job.c, memory.c, cache.c, user.c and traffic.c */
 void measure_job(void);
+void measure_ranks(void);
+void measure_memory(void);
 void measure_miss(void);
 void measure_hit(void);
 void measure_table(void);
@@ -67,6 +69,8 @@ void find_node(unsigned int number, struct rv_port *port);
 struct rv_endpoint *open_rank(const struct rv_port *port, uint32_t ring_size, uint32_t cache_mib);
 struct rv_endpoint *open_rank_with(const struct rv_port *port, uint32_t ring_size,
 				   uint32_t cache_mib, uint32_t flags);
+/* The others all join one job. */
+struct rv_endpoint *open_rank_in(const struct rv_port *port, const char *job_key);
 int64_t kernel_bytes(void);
 int64_t cm_messages_resent(void);
 uint64_t busy_ns(void);

@@ -47,14 +47,14 @@ void find_node(unsigned int number, struct rv_port *port)
 	     number);
 }
 
-struct rv_endpoint *open_rank_with(const struct rv_port *port, uint32_t ring_size,
-				   uint32_t cache_mib, uint32_t flags)
+static struct rv_endpoint *attach(const struct rv_port *port, const char *job_key,
+				  uint32_t ring_size, uint32_t cache_mib, uint32_t flags)
 {
 	struct rv_options options = {
 		.size = sizeof(options),
 		.flags = flags,
-		.job_key = "rv-bench",
-		.job_key_len = strlen("rv-bench"),
+		.job_key = job_key,
+		.job_key_len = strlen(job_key),
 		.qps_per_peer = QPS,
 		.ring_size = ring_size,
 		.cache_mib = cache_mib,
@@ -63,6 +63,17 @@ struct rv_endpoint *open_rank_with(const struct rv_port *port, uint32_t ring_siz
 
 	must(rv_open(port, &options, &endpoint));
 	return endpoint;
+}
+
+struct rv_endpoint *open_rank_in(const struct rv_port *port, const char *job_key)
+{
+	return attach(port, job_key, PSM3_RING, 0, 0);
+}
+
+struct rv_endpoint *open_rank_with(const struct rv_port *port, uint32_t ring_size,
+				   uint32_t cache_mib, uint32_t flags)
+{
+	return attach(port, "rv-bench", ring_size, cache_mib, flags);
 }
 
 struct rv_endpoint *open_rank(const struct rv_port *port, uint32_t ring_size, uint32_t cache_mib)

@@ -12,6 +12,8 @@ static const char usage[] =
 	"Prints one line of JSON for each quantity.  Times are per operation.\n"
 	"\n"
 	"  job       memory and time of a job with --peers and --ranks, from attach to close\n"
+	"  ranks     memory of the first and of a further rank, over many jobs of --ranks\n"
+	"  memory    the kernel's memory now; only the difference of two readings counts\n"
 	"  miss      registering --size bytes that are not cached\n"
 	"  hit       a hit with its release, and an unrelated munmap, among --regions\n"
 	"  table     the same through librv's hit table, where hit uses the ioctls as PSM3 does\n"
@@ -43,6 +45,8 @@ static const struct measure {
 	bool between_hosts;
 } measures[] = {
 	{ "job", measure_job, false, false },
+	{ "ranks", measure_ranks, false, false },
+	{ "memory", measure_memory, false, false },
 	{ "miss", measure_miss, true, false },
 	{ "hit", measure_hit, false, false },
 	{ "table", measure_table, false, false },
