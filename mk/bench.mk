@@ -4,8 +4,14 @@
 
 .PHONY: bench
 
-bench: tools ## time and memory, side by side [PEER_KO=<rv.ko>] [ROWS='miss/* hit']
-	@PYTHONPATH=lab:tools/rv/bench python3 -m rvbench --kernel $(KERNEL) \
-		$(if $(PEER_KO),--peer '$(PEER_KO)') $(if $(PEER_NAME),--peer-name "$(PEER_NAME)") \
-		$(if $(LIBFABRIC),--libfabric '$(LIBFABRIC)') $(if $(ROUNDS),--rounds '$(ROUNDS)') \
-		$(PROFILE:%=--profile '%') --output '$(or $(O),$(BUILD)/bench)' $(ROWS:%='%')
+BENCH_OUTPUT = $(or $(O),$(BUILD)/bench)
+BENCH = PYTHONPATH=lab:tools/rv/bench python3 -m rvbench $(LIBFABRIC_OPTION) \
+	$(if $(PEER_KO),--peer '$(PEER_KO)') $(if $(PEER_NAME),--peer-name "$(PEER_NAME)") \
+	$(if $(ROUNDS),--rounds '$(ROUNDS)') $(PROFILE:%=--profile '%') $(ROWS:%='%')
+
+bench: tools ## time and memory, side by side [PEER_KO=<rv.ko>] [ROWS='miss/* hit'] [KERNEL=]
+	@$(BENCH) --kernel $(KERNEL) --output '$(BENCH_OUTPUT)'
+# Unless the caller has named a kernel.
+ifeq ($(origin KERNEL),file)
+	@$(BENCH) --kernel $(KERNEL)+irdma --output '$(BENCH_OUTPUT)/irdma'
+endif

@@ -44,20 +44,26 @@ class Mpi(ABC):
     def _launcher(self, job: Job, ranks: int) -> Sequence[str | Path]:
         pass
 
-    def build(self, name: str) -> Path:
+    def _build(self, name: str, *arguments: str | Path) -> Path:
         self.set_up()
-        shared = TOP / "tools/testing/selftests/rv/lib"
         program = BUILD / "mpi" / self.name / name
         program.parent.mkdir(parents=True, exist_ok=True)
         # Another stage may be running the program.
         fresh = program.with_suffix(f".{os.getpid()}")
-        flags = ("-O2", "-Wall", "-D_GNU_SOURCE", f"-I{shared}", "-o", fresh)
-        self._compile(*flags, LAB / f"mpi/{name}.c", shared / "util.c")
+        self._compile("-O2", "-Wall", "-D_GNU_SOURCE", "-o", fresh, *arguments)
         if program.exists() and program.read_bytes() == fresh.read_bytes():
             fresh.unlink()
         else:
             fresh.replace(program)
         return program
+
+    def build(self, name: str) -> Path:
+        shared = TOP / "tools/testing/selftests/rv/lib"
+        return self._build(name, f"-I{shared}", LAB / f"mpi/{name}.c", shared / "util.c")
+
+    def build_library(self, name: str) -> Path:
+        """For LD_PRELOAD."""
+        return self._build(f"{name}.so", "-shared", "-fPIC", LAB / f"mpi/{name}.c")
 
     @contextmanager
     def launch(

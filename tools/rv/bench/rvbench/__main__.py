@@ -9,6 +9,7 @@ import json
 from pathlib import Path
 
 import rvlab
+from rvlab import conda
 from rvlab.libfabric import Libfabric
 
 from . import chart, rows, tables
@@ -23,7 +24,7 @@ def parse() -> argparse.Namespace:
     add("--output", type=Path, required=True, metavar="DIR", help="for bench.json and bench.svg")
     add("--peer", type=Path, metavar="RV_KO", help="another rv, built for the same kernel")
     add("--peer-name", default="Peer", metavar="TEXT", help="what the report calls it")
-    add("--libfabric", type=Libfabric, metavar="PREFIX", help="adds the MPI rows")
+    add("--libfabric", type=Libfabric, metavar="PREFIX", help="default: built from Debian's source")
     add("--rounds", type=int, default=3, metavar="N", help="turns of each subject by the clock")
     add("--profile", action="append", metavar="ROW", help="show whose instructions a row counts")
     add("patterns", nargs="*", metavar="ROW", help="a row's name, with * and ?; default: all")
@@ -32,17 +33,19 @@ def parse() -> argparse.Namespace:
         parser.error(f"{args.peer} is not a file")
     if args.rounds < 1:
         parser.error("there must be at least one round")
+    base, _, personality = args.kernel.partition("+")
     try:
-        chosen = rows.select(args.patterns)
-        args.profile = rows.select(args.profile) if args.profile else []
+        chosen = rows.select(args.patterns, personality)
+        args.profile = rows.select(args.profile, personality) if args.profile else []
         args.output.mkdir(parents=True, exist_ok=True)
     except (ValueError, OSError) as error:
         parser.error(str(error))
     unmet = {}
-    if not args.libfabric:
-        unmet[rows.MPI_JOB] = "needs LIBFABRIC=<prefix>"
-    if args.kernel != "debug":
-        unmet[rows.USER_HIT] = "needs KERNEL=debug, which has the patches for USER mode"
+    if not conda.available():
+        unmet[rows.IMB_JOB] = "needs micromamba, which fetches Intel MPI"
+    if base != "debug":
+        patched = args.kernel.replace(base, "debug") if personality else "debug"
+        unmet[rows.USER_HIT] = f"needs KERNEL={patched}, which has the patches for USER mode"
     args.rows = [row for row in chosen if row.run not in unmet]
     args.left_out = [f"{row.name} {unmet[row.run]}" for row in chosen if row.run in unmet]
     if not args.rows:
@@ -50,22 +53,38 @@ def parse() -> argparse.Namespace:
     return args
 
 
+def _device(kernel: rvlab.Kernel) -> str:
+    return f"the test adapter as {kernel.personality}" if kernel.personality else "Soft-RoCE"
+
+
+def _heading(bench: Bench, peer_name: str) -> str:
+    text = f"On {_device(bench.kernel)}, with Linux {bench.kernel.release}."
+    params = " ".join(f"{name}={value}" for name, value in bench.peer_params.items())
+    return f"{text}  {peer_name} is loaded with {params}." if bench.peer and params else text
+
+
 def main() -> None:
     args = parse()
-    bench = Bench(args.kernel, args.peer, args.libfabric, args.rounds, args.profile)
+    kernel, libfabric = rvlab.kernel(args.kernel), args.libfabric
+    if not libfabric and any(row.run in rows.JOBS for row in args.rows):
+        libfabric = Libfabric.default()
+    bench = Bench(kernel, args.peer, libfabric, args.rounds, args.profile)
     bench.measure(args.rows)
     results = evaluate(bench, args.rows)
-    print("", *tables.report(results, args.peer_name), "", sep="\n\n", end="")
+    heading = _heading(bench, args.peer_name)
+    print("", heading, *tables.report(results, args.peer_name), "", sep="\n\n", end="")
 
     document = {
         "version": rvlab.host.run("make", "-s", "-C", rvlab.TOP, "version").strip(),
-        "kernel": rvlab.kernel(args.kernel).release,
+        "kernel": kernel.release,
+        "device": kernel.personality or "rxe",
         "peer": args.peer_name if args.peer else None,
+        "peer_params": bench.peer_params if args.peer else None,
         "rows": [result.as_json() for result in results.values()],
     }
     files = {
         "bench.json": json.dumps(document, indent=1) + "\n",
-        "bench.svg": chart.draw(results.values(), args.peer_name),
+        "bench.svg": chart.draw(results.values(), args.peer_name, _device(kernel)),
     }
     for name, text in files.items():
         path = args.output / name

@@ -22,14 +22,14 @@ def _bar(y: float, width: float, colour: str) -> str:
     return f'<rect x="{BAR_LEFT}" y="{y}" {size} fill="{colour}"/>'
 
 
-def draw(results: Iterable[Result], peer_name: str) -> str | None:
+def draw(results: Iterable[Result], peer_name: str, device: str) -> str | None:
     bars = [(r, ratio) for r in results if r.row.charted and (ratio := r.ratio(PEER)) is not None]
     if not bars:
         return None
     whole = BAR_WIDTH / max(1, *(ratio for _, ratio in bars))
     height = TOP + PITCH * len(bars) + MARGIN // 2
     title = f"rv (blue) as a share of {peer_name} (grey); shorter is better"
-    method = "Kernel memory and instructions, on Soft-RoCE in an emulated guest"
+    method = f"Kernel memory and instructions, on {device} in an emulated guest"
     parts = [
         "<!-- SPDX-License-Identifier: GPL-2.0 OR BSD-3-Clause -->",
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{WIDTH}" height="{height}" role="img"'

@@ -24,6 +24,11 @@ def _place(node: int) -> tuple[int, int]:
     return device + 1, index + 1
 
 
+def _name(device: int) -> str:
+    """libibverbs finds the test adapter's devices only by this prefix.  rxe0 is the lab's."""
+    return f"rxe{device + 1}"
+
+
 def _mac(device: int) -> str:
     return f"02:00:00:00:00:{device:02x}"
 
@@ -49,7 +54,7 @@ def create(lab: rvlab.Lab, size: int) -> None:
     """Makes the hub and so many spokes."""
     (lab.shared / "network").write_text("".join(f"{line}\n" for line in _ip_commands(size)))
     steps = [_ACCEPT_LOCAL, "modprobe macvlan", 'ip -batch "$RV_SHARED/network"']
-    steps += [f"rdma link add node{i} type rxe netdev node{i}" for i in _devices(size)]
+    steps += [f"rdma link add {_name(i)} type rxe netdev node{i}" for i in _devices(size)]
     lab.guests[0].run(" && ".join(steps), _SET_UP_SECONDS)
 
 
@@ -60,4 +65,4 @@ def ports(spokes: int, size: int) -> list[str]:
     search equally long, on average, however many they are.
     """
     nodes = [0, *(1 + (2 * number + 1) * size // (2 * spokes) for number in range(spokes))]
-    return ["node{}/1/{}".format(*_place(node)) for node in nodes]
+    return [f"{_name(device)}/1/{index}" for device, index in map(_place, nodes)]

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass
 
 from .measure import Bench
 from .profile import Profile
-from .rows import OWN, Row
+from .rows import NEAR, OWN, PEER, Row, Target
 
 
 def _quantile(ordered: Sequence[float], fraction: float) -> float:
@@ -28,6 +28,8 @@ class Result:
     # By subject.  None: the run ended without a sample, as when a QP is never repaired.
     figures: dict[str, Figure | None]
     profile: Profile | None
+    # Why the peer's guest failed.  It has a figure only if its client succeeded all the same.
+    peer_fault: str | None
     # What the target bounds, if all that it needs was measured.
     judged: float | None = None
 
@@ -39,8 +41,18 @@ class Result:
         return _divide(self.value(), self.value(subject))
 
     @property
-    def met(self) -> bool | None:
+    def target(self) -> Target | None:
+        """The row's, or nearness to its floor if that alone is within reach."""
         target = self.row.target
+        if not (target and target.floor and target.over):
+            return target
+        own, floor = (_divide(self.value(s), self.value(target.over)) for s in (OWN, target.floor))
+        beyond_reach = own and floor and min(own, floor) > target.bound
+        return Target(NEAR, target.floor) if beyond_reach else target
+
+    @property
+    def met(self) -> bool | None:
+        target = self.target
         if target and self.value() is None:
             return False
         if not target or self.judged is None:
@@ -55,7 +67,9 @@ class Result:
             "unit": row.unit,
             "quantile": row.quantile,
             "figures": {who: asdict(f) if f else None for who, f in self.figures.items()},
+            "peer_fault": self.peer_fault,
             "target": asdict(row.target) if row.target else None,
+            "judged_by": asdict(self.target) if self.target else None,
             "judged": self.judged,
             "met": self.met,
             "profile": asdict(self.profile) if self.profile else None,
@@ -82,8 +96,9 @@ def evaluate(bench: Bench, rows: Sequence[Row]) -> dict[str, Result]:
             for (run, subject, series), samples in bench.samples.items()
             if (run, series) == (row.run.over(subject), row.series)
         }
-        results[row.name] = result = Result(row, figures, bench.profiles.get(row.name))
-        over = row.target.over if row.target else None
+        fault = bench.peer_faults.get(row.run.over(PEER))
+        results[row.name] = result = Result(row, figures, bench.profiles.get(row.name), fault)
+        over = result.target.over if result.target else None
         if over in results:
             result.judged = _divide(result.value(), results[over].value())
         elif row.target:

@@ -11,9 +11,12 @@ from functools import partial
 OWN, PEER, VERBS = "own", "peer", "verbs"
 MODULES = (OWN, PEER)
 ALL = (OWN, PEER, VERBS)
+# PSM3 without rv: PSM3_RDMA=0 and PSM3_RDMA=2.
+DATAGRAMS, RANK_QPS = "rdma0", "rdma2"
+SUBJECTS = (*ALL, DATAGRAMS, RANK_QPS)
 
 INSTRUCTIONS, BYTES, NANOSECONDS, WRITES = "instructions", "bytes", "ns", "writes"
-MESSAGES, RUNS = "messages", "runs"
+MESSAGES, RUNS, QPS = "messages", "runs", "QPs"
 
 PEER_COUNTS = (10, 100, 1000)
 STORM_PEERS = 1024
@@ -23,18 +26,30 @@ REGION_COUNTS = (100, 1000, 10_000, 100_000)
 Q_DEPTH = 4000
 # A cost for each item counts as constant if it grows by no more than this over a series.
 FLAT = 1.25
+NEAR = 1.05
 SHORTEST_TICK_NS = 1e6
+IMB_BENCHMARKS = ("PingPong", "Sendrecv", "Alltoall")
+# PSM3 sends the first in a datagram in every mode; only the second can go through rv.
+IMB_SMALL, IMB_LARGE = 8, 256 << 10
+MPI_BOUNDS = {"Alltoall": 0.8, "Sendrecv": 1}
+# By personality and row.  A device without an SRQ needs receives of its own for each lane.
+ADAPTER_BOUNDS = {("irdma", "memory/peer"): 0.08}
 
 
 class Place(Enum):
     COUNTED = "one guest under icount"
-    GROWTH = "one guest under icount, with a network of rxe devices"
+    GROWTH = "one guest under icount, with ever more peers, ranks or regions"
     STORM = "one guest by the clock, with a network of rxe devices"
     TIMED = "two guests, by the clock"
+    INTEL_MPI = "two guests with Intel MPI, by the clock"
+
+    @property
+    def guests(self) -> int:
+        return 2 if self in (Place.TIMED, Place.INTEL_MPI) else 1
 
     @property
     def by_the_clock(self) -> bool:
-        return self in (Place.STORM, Place.TIMED)
+        return self not in (Place.COUNTED, Place.GROWTH)
 
 
 @dataclass(frozen=True)
@@ -54,6 +69,8 @@ class Run:
 
 
 MPI_JOB = Run(Place.TIMED, "mpi_bench", MODULES)
+IMB_JOB = Run(Place.INTEL_MPI, "IMB-MPI1", (*MODULES, DATAGRAMS, RANK_QPS))
+JOBS = (MPI_JOB, IMB_JOB)
 USER_HIT = Run(Place.COUNTED, "reuse --size 1048576 --samples 7", (OWN, VERBS))
 
 
@@ -64,6 +81,8 @@ class Target:
     bound: float
     over: str | None = None
     at_least: bool = False
+    # If this subject is itself above the bound, it is enough to come within NEAR of it.
+    floor: str | None = None
 
 
 @dataclass(frozen=True)
@@ -123,12 +142,15 @@ def _cache_rows() -> Iterator[Row]:
 def _write_rows() -> Iterator[Row]:
     for name, text, arguments, target in (
         ("single", "one at a time", "", Target(0.85, PEER)),
-        ("window", "64 in flight", " --window 64", Target(0.85, PEER)),
-        ("batch", "64 in a batch", " --window 64 --batch", Target(1.05, VERBS)),
+        ("window", "64 in flight", " --window 64", Target(0.85, PEER, floor=VERBS)),
+        ("batch", "64 in a batch", " --window 64 --batch", Target(NEAR, VERBS)),
     ):
         run = _counted(f"write --samples 7{arguments}")
         title = f"8-byte write, {text}"
         yield Row(f"write/{name}", title, run, "write", target=target, charted=True)
+        if name == "single":
+            title = "The same, beside verbs"
+            yield Row("write/single-verbs", title, run, "write", target=Target(1.3, VERBS))
 
     stream, near_verbs = "write --size 131072 --window 32 --samples 5", Target(1 / 0.95, VERBS)
     yield Row("stream/work", "128 KiB write", _counted(stream), "write", target=near_verbs)
@@ -145,14 +167,34 @@ def _write_rows() -> Iterator[Row]:
     yield Row("stream/time", "128 KiB write, two guests", timed, "write", NANOSECONDS, near_verbs)
     repair = Run(Place.TIMED, "repair --samples 9 --wait nap", MODULES)
     yield Row("repair", "Broken QP to data again", repair, "repair", NANOSECONDS, Target(50e6))
-    for name in ("Alltoall", "Sendrecv"):
+    for name, most in MPI_BOUNDS.items():
         series = f"mpi/{name.lower()}"
-        yield Row(series, f"MPI {name}", MPI_JOB, series, NANOSECONDS, Target(1, PEER))
+        yield Row(series, f"MPI {name}", MPI_JOB, series, NANOSECONDS, Target(most, PEER))
+
+
+def _imb_rows() -> Iterator[Row]:
+    for benchmark in IMB_BENCHMARKS:
+        most = MPI_BOUNDS.get(benchmark)
+        for name, text, size, target in (
+            ("small", f"{IMB_SMALL} bytes", IMB_SMALL, None),
+            ("large", f"{IMB_LARGE >> 10} KiB", IMB_LARGE, Target(most, PEER) if most else None),
+        ):
+            title, series = f"{benchmark}, {text}", f"{benchmark}/{size}"
+            yield Row(
+                f"imb/{benchmark.lower()}/{name}", title, IMB_JOB, series, NANOSECONDS, target
+            )
+    yield Row("imb/through_rv", "Sent through rv", IMB_JOB, "through_rv", BYTES)
+    yield Row("imb/qps", "QPs of a node", IMB_JOB, "qps", QPS)
+    yield Row("imb/memory", "Kernel memory of a node", IMB_JOB, "memory", BYTES)
 
 
 def _job(peers: int = PEER_COUNTS[0], ranks: int = 17, options: str = "") -> Run:
     arguments = f"job --peers {peers} --ranks {ranks}{options} --wait yield"
     return Run(Place.GROWTH, arguments, spokes=peers)
+
+
+def _ranks(count: int) -> Run:
+    return Run(Place.GROWTH, f"ranks --ranks {count}")
 
 
 def _growth(
@@ -196,14 +238,15 @@ def _growth_rows() -> Iterator[Row]:
     most = with_peers(PEER_COUNTS[-1])
     name, title = f"growth/peers/share_memory/{PEER_COUNTS[-1]}", "Memory of a hold on a peer"
     yield Row(name, title, most, "share_memory", BYTES)
-    one = _job(ranks=RANK_COUNTS[0])
+    one = _ranks(RANK_COUNTS[0])
     yield Row("growth/ranks/rank_memory/1", "Memory, first rank", one, "first_rank_memory", BYTES)
+    yield from _growth(_ranks, "ranks", RANK_COUNTS, ("rank_memory", "Memory of a rank", BYTES))
+    one = _job(ranks=RANK_COUNTS[0])
     yield Row("growth/ranks/attach/1", "Attach, first rank", one, "first_attach")
     yield from _growth(
         lambda count: _job(ranks=count),
         "ranks",
         RANK_COUNTS,
-        ("rank_memory", "Memory of a rank", BYTES),
         ("attach", "Attach", INSTRUCTIONS),
         ("post", "Post", INSTRUCTIONS),
     )
@@ -226,10 +269,15 @@ def _storm_rows() -> Iterator[Row]:
     yield Row("storm/failed", title, storm, "failed", RUNS, Target(0), quantile=0.999)
 
 
-ROWS = (*_job_rows(), *_cache_rows(), *_write_rows(), *_growth_rows(), *_storm_rows())
+ROWS = (*_job_rows(), *_cache_rows(), *_write_rows(), *_imb_rows(), *_growth_rows(), *_storm_rows())
 
 
-def select(patterns: Sequence[str]) -> list[Row]:
+def _on_adapter(row: Row, personality: str) -> Row:
+    bound = ADAPTER_BOUNDS.get((personality, row.name))
+    return replace(row, target=replace(row.target, bound=bound)) if bound and row.target else row
+
+
+def select(patterns: Sequence[str], personality: str) -> list[Row]:
     """The rows that the patterns match, and those that their targets refer to."""
     wanted: set[str | None] = set()
     for pattern in patterns or ["*"]:
@@ -239,4 +287,4 @@ def select(patterns: Sequence[str]) -> list[Row]:
             raise ValueError(f"no row matches {pattern!r}; the rows are: {names}")
         wanted |= {row.name for row in matches}
         wanted |= {row.target.over for row in matches if row.target}
-    return [row for row in ROWS if row.name in wanted]
+    return [_on_adapter(row, personality) for row in ROWS if row.name in wanted]

@@ -2,18 +2,23 @@
 """The report.  Its tables are reStructuredText, so that the manual can take them as they are."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain
+from textwrap import fill
 
 from .results import Result
 from .rows import (
     BYTES,
+    DATAGRAMS,
     INSTRUCTIONS,
     NANOSECONDS,
     OWN,
     PEER,
     PEER_COUNTS,
     RANK_COUNTS,
+    RANK_QPS,
     VERBS,
     Place,
+    Target,
 )
 
 SCALES = {
@@ -24,6 +29,13 @@ SCALES = {
 SIZING_NODES = (100, 1000, 10_000)
 SIZING_RANKS = (16, 64, 256)
 PROFILE_LINES = 8
+# The headings of a subject's figure, and of the own figure divided by it.
+COLUMNS = {
+    VERBS: ("Verbs", "Of verbs"),
+    DATAGRAMS: ("PSM3_RDMA=0", "Of 0"),
+    RANK_QPS: ("PSM3_RDMA=2", "Of 2"),
+}
+FAULT_MARK = " (!)"
 
 
 def amount(value: float, unit: str) -> str:
@@ -56,33 +68,37 @@ def _table(header: Sequence[str], body: Sequence[Sequence[str]]) -> str:
 
 
 def _cell(result: Result, subject: str) -> str:
+    mark = FAULT_MARK if subject == PEER and result.peer_fault else ""
     if subject not in result.figures:
-        return ""
+        return mark and f"fails{mark}"
     figure, unit = result.figures[subject], result.row.unit
     if not figure:
-        return "never"
+        return f"never{mark}"
     text = amount(figure.value, unit)
     if unit == NANOSECONDS:
         text += f" ±{(figure.third_quartile - figure.first_quartile) / 2 / figure.value:.0%}"
-    return text
+    return text + mark
+
+
+def _bound(target: Target, unit: str) -> str:
+    bound = f"{target.bound:.3g}" if target.over else amount(target.bound, unit)
+    return f"{'>=' if target.at_least else '<='} {bound}{' of verbs' * (target.over == VERBS)}"
 
 
 def _verdict(result: Result) -> str:
-    target = result.row.target
-    if not target:
-        return ""
-    bound = f"{target.bound:.3g}" if target.over else amount(target.bound, result.row.unit)
-    base = " of verbs" if target.over == VERBS else ""
+    targets = dict.fromkeys(filter(None, (result.row.target, result.target)))
+    bounds = " or ".join(_bound(target, result.row.unit) for target in targets)
     word = {True: "met", False: "MISSED", None: "not judged"}[result.met]
-    return f"{'>=' if target.at_least else '<='} {bound}{base}: {word}"
+    return bounds and f"{bounds}: {word}"
 
 
 def _comparison(results: Sequence[Result], peer_name: str) -> str:
-    header = ("Measure", "rv", peer_name, "Ratio", "Verbs", "Of verbs", "Target")
+    columns = {PEER: (peer_name, "Ratio"), **COLUMNS}
+    header = ("Measure", "rv", *chain(*columns.values()), "Target")
     body = [
         (
-            *(result.row.title, _cell(result, OWN), _cell(result, PEER)),
-            *(fraction(result.ratio(PEER)), _cell(result, VERBS), fraction(result.ratio(VERBS))),
+            *(result.row.title, _cell(result, OWN)),
+            *chain(*((_cell(result, other), fraction(result.ratio(other))) for other in columns)),
             _verdict(result),
         )
         for result in results
@@ -129,6 +145,12 @@ def report(results: Mapping[str, Result], peer_name: str) -> Iterator[str]:
     if timed := at(Place.TIMED):
         yield "By the clock, in two guests (median, and half the interquartile range):"
         yield _comparison(timed, peer_name)
+    if imb := at(Place.INTEL_MPI):
+        yield "The Intel MPI Benchmarks, by the clock, with two ranks on each of two guests:"
+        yield _comparison(imb, peer_name)
+    for fault in dict.fromkeys(r.peer_fault for r in results.values() if r.peer_fault):
+        names = " ".join(name for name, result in results.items() if result.peer_fault == fault)
+        yield fill(f'{FAULT_MARK.strip()} {peer_name} failed its guest with "{fault}" in: {names}')
     if storm := at(Place.STORM):
         yield "By the clock, with both ends of every connection in one guest:"
         yield _comparison(storm, peer_name)
