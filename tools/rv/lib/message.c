@@ -38,6 +38,22 @@ static bool has_arrived(struct rv_mailbox *mailbox __attribute__((unused)), stru
 	return !contact->awaited_tag || is_idle(&contact->errands[MESSAGE]);
 }
 
+static bool has_answered(struct rv_mailbox *mailbox __attribute__((unused)),
+			 struct contact *contact)
+{
+	return is_idle(&contact->errands[RECEIPT]);
+}
+
+/*
+ * The program may not call again soon, and nobody else would repeat a failed receipt.
+ * The call has succeeded by now, so it does not matter how this ends.
+ */
+static void see_receipt_through(struct rv_mailbox *mailbox, struct contact *contact,
+				struct deadline *deadline)
+{
+	courier_wait(mailbox, contact, has_answered, deadline);
+}
+
 /* Tags below the count announce messages.  The others are dealt out among the numbers. */
 static uint32_t next_receipt_tag(struct rv_mailbox *mailbox, struct contact *contact)
 {
@@ -67,6 +83,8 @@ static int await_arrival(struct rv_mailbox *mailbox, uint32_t to, struct deadlin
 {
 	int ret = courier_wait(mailbox, &mailbox->contacts[to], has_arrived, deadline);
 
+	if (!ret)
+		see_receipt_through(mailbox, &mailbox->contacts[to], deadline);
 	if (ret != -ETIMEDOUT && ret != -EINTR)
 		return ret;
 	return fail(EINPROGRESS, "the message to number %u is still on its way; %s", to,
@@ -141,12 +159,6 @@ static bool has_any_message(struct rv_mailbox *mailbox, struct contact *contact)
 	return contact;
 }
 
-static bool has_answered(struct rv_mailbox *mailbox __attribute__((unused)),
-			 struct contact *contact)
-{
-	return is_idle(&contact->errands[RECEIPT]);
-}
-
 static int take(struct rv_mailbox *mailbox, struct contact *contact, void *buffer, size_t room,
 		struct deadline *deadline)
 {
@@ -162,9 +174,8 @@ static int take(struct rv_mailbox *mailbox, struct contact *contact, void *buffe
 	contact->owed_tag = be32toh(copy->receipt_tag);
 	unlist(mailbox, contact);
 
-	/* The program may not call again soon, and nobody else would repeat a failed receipt. */
 	courier_order(mailbox, contact, RECEIPT);
-	courier_wait(mailbox, contact, has_answered, deadline);
+	see_receipt_through(mailbox, contact, deadline);
 	return length;
 }
 

@@ -35,12 +35,16 @@ static struct rank a, b, c;
 static enum { NO_FAULT, ARRIVE_AND_FAIL, ARRIVE_IN_PART } fault;
 static __thread bool spoilt[2 * COUNT];
 static int faults;
+/* So many receipts find the queues full. */
+static int refusals;
 
 int rv_post(struct rv_endpoint *endpoint, const struct rv_write *given, struct rv_ticket *ticket)
 {
 	struct rv_write write = *given;
 	int ret;
 
+	if (!write.length && refusals && refusals--)
+		return -EAGAIN;
 	if (fault == ARRIVE_IN_PART && !spoilt[write.id])
 		write.length /= 2;
 	ret = REAL(rv_post)(endpoint, &write, ticket);
@@ -430,6 +434,22 @@ CASE(adding_the_same_mailbox_again_loses_nothing)
 	CHECK_EQ(send_text(&a, &b, "would overwrite", SHORT_MS), -ETIMEDOUT);
 	check_text(&b, RV_MAILBOX_ANY, &a, "unread");
 	check_message(&a, &b, "next");
+}
+
+CASE(a_receipt_that_is_owed_goes_with_the_next_send_or_flush)
+{
+	char buffer[8];
+
+	pair_open();
+	for (int flush = 0; flush < 2; flush++) {
+		CHECK_OK(send_text(&b, &a, "first", patience_ms()));
+		refusals = 30;
+		CHECK_EQ(rv_mailbox_receive(a.mailbox, b.number, buffer, 8, NULL, 0), 5);
+		CHECK_OK(flush ? rv_mailbox_flush(a.mailbox, b.number, patience_ms()) :
+				 send_text(&a, &b, "answer", patience_ms()));
+		CHECK_EQ(refusals, 0);
+	}
+	check_message(&b, &a, "last");
 }
 
 CASE(bad_options)
