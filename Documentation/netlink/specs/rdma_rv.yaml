@@ -9,8 +9,8 @@ c-version-name: rv-nl-family-version
 
 doc: |
   The devices, jobs, ranks and peers of rv, which shares RDMA connections among
-  the ranks of MPI jobs.  A reader sees the jobs of its own user, or all jobs if
-  it has CAP_NET_ADMIN in the initial user namespace.
+  the ranks of MPI jobs, and the history of those jobs.  A reader sees the jobs of
+  its own user, or all jobs if it has CAP_NET_ADMIN in the initial user namespace.
 
 definitions:
   -
@@ -86,6 +86,116 @@ definitions:
       -
         name: unsafe-pd
         doc: With rkey 0, peers would reach the kernel's memory.
+  -
+    name: event
+    type: enum
+    name-prefix: rv-nl-event-
+    enum-name: rv-nl-event
+    doc: What a record of the history tells.
+    entries:
+      -
+        name: missed
+        doc: |
+          Records up to this one's time have been dropped; it is about no job.
+      -
+        name: lost
+        doc: A connection has broken, and is being repaired.
+      -
+        name: restored
+        doc: All its QPs are up again.
+      -
+        name: failed
+        doc: It is given up, or the job has left it while it would not come up.
+      -
+        name: closed
+        doc: The other side has closed it in good order.
+      -
+        name: refused
+        doc: A first connection keeps being refused, and is still tried.
+      -
+        name: unclaimed
+        doc: It has carried its first write to an index that no rank has.
+      -
+        name: ended
+        doc: |
+          The job is gone; the cause and the peer are those of its first
+          failure.
+  -
+    name: cause
+    type: enum
+    name-prefix: rv-nl-cause-
+    enum-name: rv-nl-cause
+    doc: Why a connection is not well.
+    entries:
+      -
+        name: none
+        doc: Nothing is wrong.
+      -
+        name: transfer-error
+        doc: A write or a heartbeat has failed.
+      -
+        name: qp-error
+        doc: The adapter has reported an error of the QP.
+      -
+        name: cq-error
+        doc: The adapter has reported an error of the CQ.
+      -
+        name: no-route
+        doc: The peer's address cannot be resolved.
+      -
+        name: no-answer
+        doc: The other side has not answered.
+      -
+        name: no-request
+        doc: The other side has not asked to connect.
+      -
+        name: no-listener
+        doc: Nothing listens on the service ID there.
+      -
+        name: no-match
+        doc: No job with this uid and key expects this port there.
+      -
+        name: uid-differs
+        doc: The job that asks or waits on the other side has another uid.
+      -
+        name: num-conn-differs
+        doc: The two sides have different numbers of QPs.
+      -
+        name: path-differs
+        doc: Their service levels, partitions or MTUs differ.
+      -
+        name: rejected
+        doc: The other side has refused for another reason.
+      -
+        name: bad-reply
+        doc: Its reply is not of this protocol.
+      -
+        name: local-error
+        doc: This side could not set up a QP or send a CM message.
+      -
+        name: remote-break
+        doc: The other side has broken the connection off.
+      -
+        name: peer-closed
+        doc: Its last rank has released the connection, or has ended.
+      -
+        name: reconnect
+        doc: The administrator has asked for a repair.
+      -
+        name: abandoned
+        doc: A rank has left writes that stood still.
+      -
+        name: rank-stalled
+        doc: The repair has waited for a rank that does not read its ring.
+      -
+        name: events-lost
+        doc: The adapter has dropped events that could not be repeated.
+      -
+        name: device-removed
+        doc: The device has gone.
+      -
+        name: no-such-rank
+        doc: No rank has the index that a write has named.
 
 attribute-sets:
   -
@@ -289,6 +399,134 @@ attribute-sets:
       -
         name: gpu-cache-failures
         type: u64
+      -
+        name: cgroup
+        type: string
+        doc: |
+          The cgroup in which a rank, or a job's first rank, has attached;
+          absent if that is outside the reader's cgroup namespace.
+      -
+        name: global-id
+        type: u64
+        doc: The same on all nodes of the job, and never 0.
+      -
+        name: closed
+        type: flag
+        doc: Its QPs have failed only because the other side has closed.
+      -
+        name: cause
+        type: u32
+        doc: Why it is not well, or has happened.
+        enum: cause
+      -
+        name: remote-qps
+        type: u32
+        doc: The other side's QPs to each peer, if they differ and are known.
+      -
+        name: remote-uid
+        type: u32
+        doc: The other side's uid on its own node, if it differs and is known.
+      -
+        name: unclaimed-writes
+        type: u64
+        doc: Arrivals for an index that no rank had.
+      -
+        name: write-latency
+        type: nest
+        doc: Of a sample of the writes, from the doorbell to the completion.
+        nested-attributes: latency
+      -
+        name: heartbeat-latency
+        type: nest
+        doc: The same for heartbeats.
+        nested-attributes: latency
+      -
+        name: waiting-time
+        type: u64
+        doc: Nanoseconds for which a timed request has been in flight.
+      -
+        name: samples
+        type: u64
+        doc: Timed requests that have succeeded.
+      -
+        name: total-time
+        type: u64
+        doc: Their nanoseconds.
+      -
+        name: recent-time
+        type: u64
+        doc: The moving average of those.
+      -
+        name: max-time
+        type: u64
+        doc: The longest.
+      -
+        name: stalls
+        type: u64
+        doc: Timed requests that took 100 ms or more, or failed after that.
+      -
+        name: sequence
+        type: u64
+        doc: Rises from each record to the next, by any amount, until a reboot.
+      -
+        name: time
+        type: u64
+        doc: Nanoseconds since 1970.
+      -
+        name: event
+        type: u32
+        doc: What has happened.
+        enum: event
+      -
+        name: peer-gid
+        type: binary
+        doc: The GID of the peer that it is about.
+        checks:
+          exact-len: 16
+      -
+        name: peer-lid
+        type: u32
+        doc: Its LID, on InfiniBand.
+      -
+        name: start-time
+        type: u64
+        doc: When the job began, in nanoseconds since 1970.
+      -
+        name: ranks
+        type: u32
+        doc: How many ranks it has had.
+      -
+        name: peers
+        type: u32
+        doc: How many peers.
+      -
+        name: lost-connections
+        type: u32
+        doc: How often a connection was lost.
+      -
+        name: failed-connections
+        type: u32
+        doc: How many have failed.
+      -
+        name: count
+        type: u64
+        doc: How often the event has had the cause since the module was loaded.
+  -
+    name: latency
+    subset-of: rv
+    attributes:
+      -
+        name: pad
+      -
+        name: samples
+      -
+        name: total-time
+      -
+        name: recent-time
+      -
+        name: max-time
+      -
+        name: stalls
   -
     name: qp
     subset-of: rv
@@ -357,6 +595,8 @@ operations:
             - index-bits
             - reconnect-timeout
             - heartbeat-interval
+            - cgroup
+            - global-id
     -
       name: rank-get
       doc: Dump the ranks of all jobs, or of the one that is named.
@@ -395,6 +635,7 @@ operations:
             - gpu-cache-misses
             - gpu-cache-evictions
             - gpu-cache-failures
+            - cgroup
     -
       name: peer-get
       doc: Dump the peers of all jobs, or of the one that is named.
@@ -411,6 +652,14 @@ operations:
             - peer-id
             - server
             - qp
+            - closed
+            - cause
+            - remote-qps
+            - remote-uid
+            - unclaimed-writes
+            - write-latency
+            - heartbeat-latency
+            - waiting-time
     -
       name: peer-reconnect
       doc: Break the lanes of a peer that are up, so that they are repaired.
@@ -431,3 +680,53 @@ operations:
             - dev-index
             - dev-name
             - dev-refusal
+    -
+      name: history-get
+      doc: Dump the records of the history, or those after the one that is named.
+      attribute-set: rv
+      dump:
+        request:
+          attributes:
+            - sequence
+        reply:
+          attributes:
+            - dev-index
+            - dev-name
+            - job-id
+            - uid
+            - port
+            - gid
+            - lid
+            - qps-per-peer
+            - rank-index
+            - sent-writes
+            - sent-bytes
+            - failed-writes
+            - received-writes
+            - received-bytes
+            - cgroup
+            - global-id
+            - cause
+            - remote-qps
+            - remote-uid
+            - unclaimed-writes
+            - sequence
+            - time
+            - event
+            - peer-gid
+            - peer-lid
+            - start-time
+            - ranks
+            - peers
+            - lost-connections
+            - failed-connections
+    -
+      name: counter-get
+      doc: Dump the counters of events that are not 0.
+      attribute-set: rv
+      dump:
+        reply:
+          attributes:
+            - cause
+            - event
+            - count

@@ -2,6 +2,7 @@
 /* Finding and creating jobs, and giving each rank its index. */
 #include <crypto/utils.h>
 #include <linux/cred.h>
+#include <linux/siphash.h>
 #include <linux/slab.h>
 
 #include "base_job.h"
@@ -76,6 +77,46 @@ static void rv_job_free_pd(struct rv_job *job)
 	rv_cgroup_uncharge(job->cgroup, job->gid.ibdev, RDMACG_RESOURCE_HCA_HANDLE);
 }
 
+/*
+ * The job key is the secret of a keyed hash, over the rest of what all nodes of the
+ * job agree on.  The result tells nothing of the key, but would confirm a guess at it.
+ */
+static u64 rv_job_global_id(const struct rv_job_spec *spec)
+{
+	siphash_key_t key;
+	__le64 words[2];
+
+	BUILD_BUG_ON(sizeof(words) != sizeof(spec->key));
+	memcpy(words, spec->key, sizeof(words));
+	key = (siphash_key_t) { { le64_to_cpu(words[0]), le64_to_cpu(words[1]) } };
+	return siphash_3u64(from_kuid(&init_user_ns, spec->uid), spec->service_id, spec->key_len,
+			    &key) ?: 1;
+}
+
+static struct rv_story *rv_job_begin_story(const struct rv_job *job)
+{
+	const struct rv_gid *gid = &job->gid;
+	struct rv_job_label label = {
+		.id = job->id,
+		.uid = job->spec.uid,
+		.nr_lanes = job->spec.nr_lanes,
+		.device_index = gid->ibdev->index,
+		.port = gid->port,
+	};
+
+	strscpy(label.device_name, gid->ibdev->name, sizeof(label.device_name));
+	if (!job->spec.user_mode) {
+		label.global_id = rv_job_global_id(&job->spec);
+		label.address = (struct rv_place) {
+			.gid = gid->value,
+			.lid = job->spec.loc_addr,
+			.has_gid = true,
+			.has_lid = !rv_gid_is_roce(gid),
+		};
+	}
+	return rv_story_begin(&label);
+}
+
 static struct rv_job *rv_job_create(struct rv_device *device, const struct rv_gid *gid,
 				    const struct rv_job_request *request,
 				    const struct rv_job_ops *ops)
@@ -111,6 +152,10 @@ static struct rv_job *rv_job_create(struct rv_device *device, const struct rv_gi
 			      GFP_KERNEL);
 	if (ret < 0)
 		goto err_parts;
+	ret = -ENOMEM;
+	job->story = rv_job_begin_story(job);
+	if (!job->story)
+		goto err_id;
 
 	rv_budget_get(job->budget);
 	job->cred = get_current_cred();
@@ -119,6 +164,8 @@ static struct rv_job *rv_job_create(struct rv_device *device, const struct rv_gi
 	trace_rv_job_create(job);
 	return job;
 
+err_id:
+	xa_erase(&rv_jobs_by_id, job->id);
 err_parts:
 	ops->destroy_parts(&job->parts);
 err_pd:
@@ -154,6 +201,7 @@ void rv_job_put(struct rv_job *job)
 	mutex_unlock(&rv_jobs_mutex);
 
 	trace_rv_job_free(job);
+	rv_story_end(job->story);
 	job->ops->destroy_parts(&job->parts);
 	rv_job_free_pd(job);
 	xa_destroy(&job->members);
@@ -301,12 +349,19 @@ int rv_job_walk(unsigned long first, unsigned long last, rv_job_visit_fn visit, 
 	return 0;
 }
 
+static bool rv_job_has_owner(const struct rv_job *job, const struct rv_job_query *query)
+{
+	if (query->other_users)
+		return rv_job_has_members(job) && !uid_eq(job->spec.uid, query->uid);
+	return rv_job_has_key(job, query->uid, query->key, query->key_len);
+}
+
 static bool rv_job_matches(const struct rv_job *job, const struct rv_job_query *query)
 {
 	return job->gid.ibdev == query->ibdev && job->gid.port == query->port &&
 	       job->spec.service_id == query->service_id &&
 	       !memcmp(&job->gid.value, query->gid, sizeof(*query->gid)) &&
-	       rv_job_has_key(job, query->uid, query->key, query->key_len) &&
+	       rv_job_has_owner(job, query) &&
 	       rv_gid_on_link(&job->gid, query->gid_attr) && !rv_device_is_removing(job->device);
 }
 

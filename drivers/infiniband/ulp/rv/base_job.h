@@ -9,6 +9,7 @@
 #include "base_budget.h"
 #include "base_device.h"
 #include "base_gid.h"
+#include "base_history.h"
 
 /* Objects of higher layers.  A job only carries these pointers for its ranks. */
 struct rv_fast_pool;
@@ -113,6 +114,7 @@ struct rv_job_member {
  * @cgroup: the rdma cgroup that @pd is charged to
  * @pd: the PD of its regions and lanes; NULL in USER mode
  * @id: its number in tracepoints, fdinfo and netlink
+ * @story: what the history keeps of it
  * @ops: see &struct rv_job_ops
  * @parts: see &struct rv_job_parts
  * @refs: one for each rank until its last region is revoked, and one for each peer
@@ -134,6 +136,7 @@ struct rv_job {
 	struct rdma_cgroup *cgroup;
 	struct ib_pd *pd;
 	u32 id;
+	struct rv_story *story;
 	const struct rv_job_ops *ops;
 	struct rv_job_parts parts;
 
@@ -155,6 +158,7 @@ struct rv_job {
  * @uid: the sender's user
  * @key: the sender's job key
  * @key_len: its length
+ * @other_users: look instead for the jobs of all other users, whatever their keys
  */
 struct rv_job_query {
 	const struct ib_device *ibdev;
@@ -165,6 +169,7 @@ struct rv_job_query {
 	kuid_t uid;
 	const u8 *key;
 	u8 key_len;
+	bool other_users;
 };
 
 /* Runs under rv_jobs_mutex, so the job and its members stay.  Not 0 ends the walk. */

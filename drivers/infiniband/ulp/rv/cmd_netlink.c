@@ -2,23 +2,27 @@
 /*
  * The node-wide view, as Documentation/netlink/specs/rdma_rv.yaml specifies it.
  *
- * A dump fills one buffer in one walk over the devices or the jobs.  Between two
- * buffers it keeps only the numbers at which to resume, and no lock or reference.
- * So a slow reader holds up nothing, and any object may go meanwhile.
+ * A dump fills one buffer in one walk over the devices, the jobs or the history.
+ * Between two buffers it keeps only the numbers at which to resume, and no lock or
+ * reference.  So a slow reader holds up nothing, and any object may go meanwhile.
  */
 #include <linux/module.h>
 #include <net/sock.h>
 #include <rdma/rv_netlink.h>
 
+#include "base_cgroup.h"
 #include "cmd_netlink.h"
-#include "rank.h"
+#include "cmd_netlink_put.h"
 
 /* What a dump keeps between two buffers. */
 struct rv_nl_dump {
-	unsigned long job, last_job;
-	unsigned long item;		/* the next device, or rank or peer of @job */
-	kuid_t uid;
-	bool admin;
+	const char *cgroup_root;
+	union {
+		unsigned long item;	/* the next device or counter, or rank or peer of @job */
+		u64 after;		/* the last record of the history */
+	};
+	u32 job, last_job;
+	struct rv_reader reader;
 	bool past_leavers;		/* so @item is an index, and no longer a departure */
 };
 
@@ -26,6 +30,7 @@ struct rv_nl_dump {
 struct rv_nl_walk {
 	struct sk_buff *skb;
 	struct netlink_callback *cb;
+	struct rv_nl_namespaces namespaces;
 	int (*fill)(struct rv_nl_walk *walk, struct rv_job *job);
 };
 
@@ -35,9 +40,14 @@ static struct rv_nl_dump *rv_nl_dump_of(struct netlink_callback *cb)
 	return (struct rv_nl_dump *)cb->ctx;
 }
 
-static int rv_nl_put_u64(struct sk_buff *skb, int type, u64 value)
+static struct rv_nl_walk rv_nl_walk_of(struct sk_buff *skb, struct netlink_callback *cb)
 {
-	return nla_put_u64_64bit(skb, type, value, RV_NL_A_PAD);
+	return (struct rv_nl_walk) {
+		.skb = skb,
+		.cb = cb,
+		.namespaces.user = sk_user_ns(NETLINK_CB(cb->skb).sk),
+		.namespaces.cgroup_root = rv_nl_dump_of(cb)->cgroup_root,
+	};
 }
 
 static void *rv_nl_begin(struct rv_nl_walk *walk, enum rv_nl_cmd cmd)
@@ -54,145 +64,6 @@ static int rv_nl_end(struct sk_buff *skb, void *header, bool full)
 	}
 	genlmsg_end(skb, header);
 	return 0;
-}
-
-/* Each of the rv_nl_put_*() below returns true if the buffer is full. */
-static bool rv_nl_put_device(struct sk_buff *skb, const struct ib_device *ibdev)
-{
-	char name[IB_DEVICE_NAME_MAX];
-
-	/* This ends the string even if a rename is under way. */
-	strscpy(name, ibdev->name, sizeof(name));
-	return nla_put_u32(skb, RV_NL_A_DEV_INDEX, ibdev->index) ||
-	       nla_put_string(skb, RV_NL_A_DEV_NAME, name);
-}
-
-static bool rv_nl_put_job(struct sk_buff *skb, const struct rv_job *job,
-			  struct user_namespace *user_ns)
-{
-	const struct rv_gid *gid = &job->gid;
-	const struct rv_job_spec *spec = &job->spec;
-
-	if (nla_put_u32(skb, RV_NL_A_JOB_ID, job->id) ||
-	    nla_put_u32(skb, RV_NL_A_UID, from_kuid_munged(user_ns, spec->uid)) ||
-	    rv_nl_put_device(skb, gid->ibdev))
-		return true;
-	if (spec->user_mode)
-		return nla_put_u32(skb, RV_NL_A_REGISTRATION, RV_NL_REGISTRATION_USER);
-
-	return nla_put_u32(skb, RV_NL_A_PORT, gid->port) ||
-	       nla_put_u32(skb, RV_NL_A_GID_INDEX, gid->index) ||
-	       nla_put(skb, RV_NL_A_GID, sizeof(gid->value), &gid->value) ||
-	       (!rv_gid_is_roce(gid) && nla_put_u32(skb, RV_NL_A_LID, spec->loc_addr)) ||
-	       rv_nl_put_u64(skb, RV_NL_A_SERVICE_ID, spec->service_id) ||
-	       nla_put_u32(skb, RV_NL_A_REGISTRATION, rv_job_uses_fast_reg(job) ?
-			   RV_NL_REGISTRATION_FAST : RV_NL_REGISTRATION_PROVIDER) ||
-	       nla_put_u32(skb, RV_NL_A_QPS_PER_PEER, spec->nr_lanes) ||
-	       nla_put_u32(skb, RV_NL_A_QUEUE_DEPTH, spec->q_depth) ||
-	       nla_put_u32(skb, RV_NL_A_INDEX_BITS, spec->index_bits) ||
-	       nla_put_u32(skb, RV_NL_A_RECONNECT_TIMEOUT, spec->reconnect_timeout) ||
-	       nla_put_u32(skb, RV_NL_A_HEARTBEAT_INTERVAL, spec->hb_interval);
-}
-
-static bool rv_nl_put_traffic(struct sk_buff *skb, const struct rv_traffic *traffic)
-{
-	return rv_nl_put_u64(skb, RV_NL_A_SENT_WRITES, traffic->sent) ||
-	       rv_nl_put_u64(skb, RV_NL_A_SENT_BYTES, traffic->sent_bytes) ||
-	       rv_nl_put_u64(skb, RV_NL_A_FAILED_WRITES, traffic->failed) ||
-	       rv_nl_put_u64(skb, RV_NL_A_RECEIVED_WRITES, traffic->received) ||
-	       rv_nl_put_u64(skb, RV_NL_A_RECEIVED_BYTES, traffic->received_bytes);
-}
-
-static bool rv_nl_put_cache(struct sk_buff *skb, const struct rv_cache_stats *cache)
-{
-	return rv_nl_put_u64(skb, RV_NL_A_CACHE_LIMIT, cache->limit) ||
-	       rv_nl_put_u64(skb, RV_NL_A_PINNED_BYTES, cache->bytes) ||
-	       nla_put_u32(skb, RV_NL_A_REGIONS, cache->regions) ||
-	       nla_put_u32(skb, RV_NL_A_REGIONS_IN_USE, cache->in_use) ||
-	       rv_nl_put_u64(skb, RV_NL_A_CACHE_HITS, cache->hits) ||
-	       rv_nl_put_u64(skb, RV_NL_A_CACHE_MISSES, cache->misses) ||
-	       rv_nl_put_u64(skb, RV_NL_A_CACHE_EVICTIONS, cache->evictions) ||
-	       rv_nl_put_u64(skb, RV_NL_A_CACHE_INVALIDATIONS, cache->invalidations) ||
-	       rv_nl_put_u64(skb, RV_NL_A_CACHE_FAILURES, cache->full + cache->failed);
-}
-
-static bool rv_nl_put_gpu_cache(struct sk_buff *skb, const struct rv_cache_stats *cache)
-{
-	if (!cache->limit)
-		return false;
-	return rv_nl_put_u64(skb, RV_NL_A_GPU_CACHE_LIMIT, cache->limit) ||
-	       rv_nl_put_u64(skb, RV_NL_A_GPU_BYTES, cache->bytes) ||
-	       nla_put_u32(skb, RV_NL_A_GPU_REGIONS, cache->regions) ||
-	       rv_nl_put_u64(skb, RV_NL_A_GPU_CACHE_HITS, cache->hits) ||
-	       rv_nl_put_u64(skb, RV_NL_A_GPU_CACHE_MISSES, cache->misses) ||
-	       rv_nl_put_u64(skb, RV_NL_A_GPU_CACHE_EVICTIONS, cache->evictions) ||
-	       rv_nl_put_u64(skb, RV_NL_A_GPU_CACHE_FAILURES, cache->full + cache->failed);
-}
-
-static bool rv_nl_put_rank(struct sk_buff *skb, u32 rank_id, enum rv_nl_rank_state state,
-			   const struct rv_rank_report *rank)
-{
-	return nla_put_u32(skb, RV_NL_A_JOB_ID, rank->job_id) ||
-	       nla_put_u32(skb, RV_NL_A_RANK_ID, rank_id) ||
-	       nla_put_u32(skb, RV_NL_A_RANK_INDEX, rank->index) ||
-	       nla_put_u32(skb, RV_NL_A_PID, rank->pid) ||
-	       nla_put_string(skb, RV_NL_A_COMM, rank->comm) ||
-	       nla_put_u32(skb, RV_NL_A_RANK_STATE, state) ||
-	       nla_put_u32(skb, RV_NL_A_WAITING_EVENTS, rank->nr_waiting) ||
-	       rv_nl_put_traffic(skb, &rank->traffic) || rv_nl_put_cache(skb, &rank->cache) ||
-	       rv_nl_put_gpu_cache(skb, &rank->gpu.cache);
-}
-
-/* The family calls a lane a QP. */
-static enum rv_nl_qp_state rv_nl_qp_state(const struct rv_lane_report *lane)
-{
-	switch (lane->gate) {
-	case RV_GATE_NEW:
-		return lane->has_path ? RV_NL_QP_CONNECTING : RV_NL_QP_IDLE;
-	case RV_GATE_OPEN:
-		return RV_NL_QP_UP;
-	case RV_GATE_REPAIR:
-		return RV_NL_QP_REPAIRING;
-	default:
-		return RV_NL_QP_FAILED;
-	}
-}
-
-static bool rv_nl_put_lane(struct sk_buff *skb, struct rv_lane *lane)
-{
-	struct nlattr *nest = nla_nest_start(skb, RV_NL_A_QP);
-	struct rv_lane_report report;
-
-	rv_lane_read_report(lane, &report);
-	if (!nest || nla_put_u32(skb, RV_NL_A_QP_STATE, rv_nl_qp_state(&report)) ||
-	    nla_put_u32(skb, RV_NL_A_QPN, report.qpn) ||
-	    nla_put_u32(skb, RV_NL_A_RECONNECTS, report.times.recoveries) ||
-	    nla_put_u32(skb, RV_NL_A_PENDING_WRITES, report.nr_writes) ||
-	    nla_put_u32(skb, RV_NL_A_PAUSED_RANKS, report.nr_paused) ||
-	    nla_put_u32(skb, RV_NL_A_HELD_EVENTS, report.nr_held) ||
-	    rv_nl_put_traffic(skb, &report.io.traffic))
-		return true;
-	nla_nest_end(skb, nest);
-	return false;
-}
-
-static bool rv_nl_put_peer(struct sk_buff *skb, struct rv_peer *peer)
-{
-	const struct rv_peer_spec *spec = &peer->spec;
-	unsigned int i;
-
-	if (nla_put_u32(skb, RV_NL_A_JOB_ID, spec->job_id) ||
-	    nla_put_u32(skb, RV_NL_A_PEER_ID, rv_handle_index(spec->handle)) ||
-	    (spec->ah.is_global &&
-	     nla_put(skb, RV_NL_A_GID, sizeof(spec->address.gid), &spec->address.gid)) ||
-	    (!rv_gid_is_roce(&spec->job->gid) &&
-	     nla_put_u32(skb, RV_NL_A_LID, spec->ah.dlid)) ||
-	    (spec->server && nla_put_flag(skb, RV_NL_A_SERVER)))
-		return true;
-	for (i = 0; i < spec->nr_lanes; i++)
-		if (rv_nl_put_lane(skb, &peer->lanes[i]))
-			return true;
-	return false;
 }
 
 static int rv_nl_fill_device(const struct rv_device *device, void *context)
@@ -222,10 +93,10 @@ static int rv_nl_fill_refused_device(const struct rv_device *device, void *conte
 
 static int rv_nl_fill_job(struct rv_nl_walk *walk, struct rv_job *job)
 {
-	struct user_namespace *user_ns = sk_user_ns(NETLINK_CB(walk->cb->skb).sk);
 	void *header = rv_nl_begin(walk, RV_NL_CMD_JOB_GET);
 
-	return rv_nl_end(walk->skb, header, !header || rv_nl_put_job(walk->skb, job, user_ns));
+	return rv_nl_end(walk->skb, header,
+			 !header || rv_nl_put_job(walk->skb, job, &walk->namespaces));
 }
 
 static int rv_nl_fill_rank(struct rv_nl_walk *walk, const struct rv_rank *rank,
@@ -233,8 +104,8 @@ static int rv_nl_fill_rank(struct rv_nl_walk *walk, const struct rv_rank *rank,
 {
 	void *header = rv_nl_begin(walk, RV_NL_CMD_RANK_GET);
 
-	return rv_nl_end(walk->skb, header,
-			 !header || rv_nl_put_rank(walk->skb, rank->id, state, report));
+	return rv_nl_end(walk->skb, header, !header ||
+			 rv_nl_put_rank(walk->skb, rank, state, report, &walk->namespaces));
 }
 
 static int rv_nl_fill_leavers(struct rv_nl_walk *walk, struct rv_job *job)
@@ -300,19 +171,30 @@ static bool rv_nl_job_exists(const struct rv_job *job, const struct net *net)
 
 static int rv_nl_dump_start(struct netlink_callback *cb)
 {
+	struct nlattr *after = nlmsg_find_attr(cb->nlh, GENL_HDRLEN, RV_NL_A_SEQUENCE);
 	struct nlattr *only = nlmsg_find_attr(cb->nlh, GENL_HDRLEN, RV_NL_A_JOB_ID);
+	struct rv_nl_dump *dump = rv_nl_dump_of(cb);
 
-	*rv_nl_dump_of(cb) = (struct rv_nl_dump) {
+	*dump = (struct rv_nl_dump) {
+		.cgroup_root = rv_cgroup_path_of_namespace(GFP_KERNEL_ACCOUNT),
+		.after = after ? nla_get_u64(after) : 0,
 		.job = only ? nla_get_u32(only) : 0,
 		.last_job = only ? nla_get_u32(only) : U32_MAX,
-		.uid = current_uid(),
+		.reader.uid = current_uid(),
+		.reader.payer = rv_history_payer(),
 		/*
 		 * This asks for the capability in the initial user namespace.  That
 		 * over the network namespace would not do, as anybody can make one,
 		 * and in the RDMA core's shared mode it has every device.
 		 */
-		.admin = netlink_capable(cb->skb, CAP_NET_ADMIN),
+		.reader.admin = netlink_capable(cb->skb, CAP_NET_ADMIN),
 	};
+	return dump->cgroup_root ? 0 : -ENOMEM;
+}
+
+static int rv_nl_dump_done(struct netlink_callback *cb)
+{
+	kfree(rv_nl_dump_of(cb)->cgroup_root);
 	return 0;
 }
 
@@ -322,7 +204,7 @@ static int rv_nl_visit_job(struct rv_job *job, void *context)
 	struct rv_nl_dump *dump = rv_nl_dump_of(walk->cb);
 
 	if (!rv_nl_job_exists(job, sock_net(walk->cb->skb->sk)) ||
-	    !(dump->admin || uid_eq(job->spec.uid, dump->uid)))
+	    !rv_reader_may_see(&dump->reader, job->spec.uid))
 		return 0;
 	if (job->id != dump->job) {
 		dump->item = 0;
@@ -335,9 +217,10 @@ static int rv_nl_visit_job(struct rv_job *job, void *context)
 static int rv_nl_walk_jobs(struct sk_buff *skb, struct netlink_callback *cb,
 			   int (*fill)(struct rv_nl_walk *walk, struct rv_job *job))
 {
-	struct rv_nl_walk walk = { .skb = skb, .cb = cb, .fill = fill };
+	struct rv_nl_walk walk = rv_nl_walk_of(skb, cb);
 	struct rv_nl_dump *dump = rv_nl_dump_of(cb);
 
+	walk.fill = fill;
 	if (rv_job_walk(dump->job, dump->last_job, rv_nl_visit_job, &walk))
 		return skb->len ?: -EMSGSIZE;
 	return 0;
@@ -376,6 +259,67 @@ static int rv_nl_dump_devices(struct sk_buff *skb, struct netlink_callback *cb)
 static int rv_nl_dump_refused_devices(struct sk_buff *skb, struct netlink_callback *cb)
 {
 	return rv_nl_walk_devices(skb, cb, rv_nl_fill_refused_device);
+}
+
+static int rv_nl_is_device(const struct rv_device *device, void *index)
+{
+	return device->ibdev->index == *(const u32 *)index ? 1 : -ENODEV;
+}
+
+/*
+ * Containers may share a uid, so one is not shown what another has left behind.  A device
+ * that has gone belongs to no network namespace, and shows only in the initial one.
+ */
+static bool rv_nl_story_is_in_reach(const struct rv_nl_walk *walk, const struct rv_story *story)
+{
+	const struct net *net = sock_net(walk->cb->skb->sk);
+	u32 index = story->label.device_index;
+	unsigned long first = index;
+
+	return rv_cgroup_path_within(story->cgroup, walk->namespaces.cgroup_root) &&
+	       (net_eq(net, &init_net) || rv_device_walk(net, &first, rv_nl_is_device, &index) > 0);
+}
+
+static int rv_nl_fill_record(const struct rv_record *record, void *context)
+{
+	struct rv_nl_walk *walk = context;
+	void *header;
+
+	if (record->story && !rv_nl_story_is_in_reach(walk, record->story))
+		return 0;
+	header = rv_nl_begin(walk, RV_NL_CMD_HISTORY_GET);
+	return rv_nl_end(walk->skb, header,
+			 !header || rv_nl_put_record(walk->skb, record, &walk->namespaces));
+}
+
+static int rv_nl_dump_history(struct sk_buff *skb, struct netlink_callback *cb)
+{
+	struct rv_nl_walk walk = rv_nl_walk_of(skb, cb);
+	struct rv_nl_dump *dump = rv_nl_dump_of(cb);
+
+	if (rv_history_walk(&dump->reader, &dump->after, rv_nl_fill_record, &walk))
+		return skb->len ?: -EMSGSIZE;
+	return 0;
+}
+
+static int rv_nl_dump_counters(struct sk_buff *skb, struct netlink_callback *cb)
+{
+	struct rv_nl_walk walk = rv_nl_walk_of(skb, cb);
+	struct rv_nl_dump *dump = rv_nl_dump_of(cb);
+
+	for (; dump->item < RV_NR_EVENTS * RV_NR_CAUSES; dump->item++) {
+		enum rv_nl_event event = dump->item / RV_NR_CAUSES;
+		enum rv_nl_cause cause = dump->item % RV_NR_CAUSES;
+		u64 count = rv_history_count(&dump->reader, event, cause);
+		void *header;
+
+		if (!count)
+			continue;
+		header = rv_nl_begin(&walk, RV_NL_CMD_COUNTER_GET);
+		if (rv_nl_end(skb, header, !header || rv_nl_put_counter(skb, event, cause, count)))
+			return skb->len ?: -EMSGSIZE;
+	}
+	return 0;
 }
 
 /* Returns 1 after success, since 0 would mean that this is not the job. */
@@ -423,10 +367,15 @@ static const struct nla_policy rv_nl_peer_policy[] = {
 	[RV_NL_A_PEER_ID] = { .type = NLA_U32 },
 };
 
+static const struct nla_policy rv_nl_history_policy[] = {
+	[RV_NL_A_SEQUENCE] = { .type = NLA_U64 },
+};
+
 #define RV_NL_DUMP_BY_JOB(command, function) {			\
 	.cmd = (command),					\
 	.start = rv_nl_dump_start,				\
 	.dumpit = (function),					\
+	.done = rv_nl_dump_done,				\
 	.policy = rv_nl_dump_policy,				\
 	.maxattr = ARRAY_SIZE(rv_nl_dump_policy) - 1,		\
 }
@@ -449,6 +398,20 @@ static const struct genl_ops rv_nl_ops[] = {
 	{
 		.cmd = RV_NL_CMD_REFUSED_DEV_GET,
 		.dumpit = rv_nl_dump_refused_devices,
+	},
+	{
+		.cmd = RV_NL_CMD_HISTORY_GET,
+		.start = rv_nl_dump_start,
+		.dumpit = rv_nl_dump_history,
+		.done = rv_nl_dump_done,
+		.policy = rv_nl_history_policy,
+		.maxattr = ARRAY_SIZE(rv_nl_history_policy) - 1,
+	},
+	{
+		.cmd = RV_NL_CMD_COUNTER_GET,
+		.start = rv_nl_dump_start,
+		.dumpit = rv_nl_dump_counters,
+		.done = rv_nl_dump_done,
 	},
 };
 

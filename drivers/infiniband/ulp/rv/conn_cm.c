@@ -23,6 +23,7 @@ static void rv_cm_extend(struct rv_lane *lane, struct rv_wire_extension *extensi
 		.attempt = lane->cm.counters.req_sent,
 		.receives = lane->peer->depth.receives,
 		.flags = rv_lane_wants(lane),
+		.nr_lanes = lane->peer->nr_lanes,
 	};
 
 	rv_wire_extend(extension, &terms);
@@ -190,11 +191,13 @@ void rv_cm_count_unexpected(struct rv_lane *lane)
 	lane->cm.counters.unexpected++;
 }
 
-int rv_cm_reject(struct ib_cm_id *cm_id, enum rv_wire_rej reason, bool recoverable)
+int rv_cm_reject(struct ib_cm_id *cm_id, enum rv_wire_rej reason, bool recoverable,
+		 struct rv_wire_hint hint)
 {
 	struct rv_wire_end end;
 
 	rv_wire_fill_end(&end, reason, recoverable);
+	end.hint = hint;
 	return ib_send_cm_rej(cm_id, IB_CM_REJ_CONSUMER_DEFINED, NULL, 0, &end, sizeof(end));
 }
 
@@ -231,7 +234,8 @@ void rv_cm_hang_up(struct rv_lane *lane, enum rv_cause cause, bool recoverable)
 
 	if (cm->owes_answer) {
 		cm->owes_answer = false;
-		if (!rv_cm_reject(cm->ids.active, rv_cm_rej_for(cause), recoverable))
+		if (!rv_cm_reject(cm->ids.active, rv_cm_rej_for(cause), recoverable,
+				  (struct rv_wire_hint) {}))
 			cm->counters.rej_sent++;
 		return;
 	}

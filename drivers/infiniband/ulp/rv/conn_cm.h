@@ -49,7 +49,8 @@ void rv_cm_saw_traffic(struct rv_lane *lane);
 bool rv_cm_note_event(struct rv_lane *lane, struct ib_cm_id *cm_id,
 		      const struct ib_cm_event *event);
 void rv_cm_count_unexpected(struct rv_lane *lane);
-int rv_cm_reject(struct ib_cm_id *cm_id, enum rv_wire_rej reason, bool recoverable);
+int rv_cm_reject(struct ib_cm_id *cm_id, enum rv_wire_rej reason, bool recoverable,
+		 struct rv_wire_hint hint);
 void rv_cm_hang_up(struct rv_lane *lane, enum rv_cause cause, bool recoverable);
 
 void rv_cm_take_ids(struct rv_lane *lane, bool all, struct rv_cm_ids *old);

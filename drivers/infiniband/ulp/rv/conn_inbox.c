@@ -176,6 +176,17 @@ static noinline bool rv_inbox_park(struct rv_lane *lane, struct rv_ring *ring,
 	return true;
 }
 
+/* The write has succeeded for its sender, so only this side can tell that it is lost. */
+static noinline void rv_inbox_count_unclaimed(struct rv_lane *lane, struct rv_arrival arrival)
+{
+	if (lane->inbox.unclaimed++)
+		return;
+	lane->inbox.unclaimed_index = rv_job_index(lane->peer->job, arrival.immed);
+	/* Pairs with test_and_clear_bit() in rv_lane_work(), which may be running already. */
+	smp_mb__before_atomic();
+	rv_lane_kick(lane, RV_KICK_UNCLAIMED);
+}
+
 /* Gives an arrival to the rank that it selects, and returns false if it has to be held. */
 static __always_inline bool rv_inbox_deliver(struct rv_lane *lane, struct rv_arrival arrival,
 					     bool force)
@@ -186,6 +197,8 @@ static __always_inline bool rv_inbox_deliver(struct rv_lane *lane, struct rv_arr
 
 	rcu_read_lock();
 	member = rv_job_receiver(lane->peer->job, arrival.immed);
+	if (unlikely(!member))
+		rv_inbox_count_unclaimed(lane, arrival);
 	done = rv_ring_try_deliver(member ? member->ring : NULL, &event) ||
 	       rv_inbox_park(lane, member->ring, arrival, force);
 	rcu_read_unlock();

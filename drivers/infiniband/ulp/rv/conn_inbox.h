@@ -19,6 +19,8 @@ struct rv_arrival {
  * @sequence: how many writes came before the next to be delivered, in the count of
  *	the other side.  It belongs to the CQ handler while nothing is held, and
  *	otherwise to the lane's work.
+ * @unclaimed: how many have named an index that no rank had; it belongs to the same
+ * @unclaimed_index: the first such index
  * @remote_birth: the other side's peer, as of the last handshake; 0 if that does
  *	not have the wire's extension.  It changes only while the lane has no traffic.
  * @overfull: rv_inbox_empty() has added to a backlog that should take no more
@@ -39,6 +41,8 @@ struct rv_arrival {
  */
 struct rv_inbox {
 	u64 sequence;
+	u64 unclaimed;
+	u32 unclaimed_index;
 	u64 remote_birth;
 	bool overfull;
 
@@ -80,6 +84,18 @@ static inline bool rv_inbox_is_extended(const struct rv_inbox *inbox)
 static inline u64 rv_inbox_nr_received(const struct rv_inbox *inbox)
 {
 	return inbox->sequence;
+}
+
+static inline u64 rv_inbox_nr_unclaimed(const struct rv_inbox *inbox)
+{
+	/* A report may be one write behind. */
+	return data_race(inbox->unclaimed);
+}
+
+/* Whether the last rv_inbox_delays_repair() has said so, and still would. */
+static inline bool rv_inbox_awaits_rings(const struct rv_inbox *inbox)
+{
+	return READ_ONCE(inbox->awaits_rings);
 }
 
 static inline u32 rv_inbox_nr_held(const struct rv_inbox *inbox)

@@ -11,6 +11,7 @@ enum {
 	RV_AT_REASON = 12,
 	RV_AT_KEY_LEN = 15,
 	RV_AT_RECOVERABLE = 16,
+	RV_AT_HINT = 18,
 };
 
 static void rv_test_messages_have_the_agreed_bytes(struct kunit *test)
@@ -36,9 +37,10 @@ static void rv_test_messages_have_the_agreed_bytes(struct kunit *test)
 static void rv_test_extension_has_the_agreed_bytes(struct kunit *test)
 {
 	static const u8 bytes[48] =
-		"rvX2\3\0\0\0\2\1\0\0\0\0\0\0\3\0\0\0\0\0\0\0\4\0\0\0\0\0\0\0\5\0\0\0\6\0\0\0\7";
+		"rvX2\3\4\0\0\2\1\0\0\0\0\0\0\3\0\0\0\0\0\0\0\4\0\0\0\0\0\0\0\5\0\0\0\6\0\0\0\7";
 	struct rv_terms terms = {
 		.flags = RV_WIRE_WANTS_CREDITS | RV_WIRE_WANTS_LOG,
+		.nr_lanes = 4,
 		.birth = 0x102,
 		.wanted_birth = 3,
 		.sent = 4,
@@ -60,6 +62,7 @@ static void rv_test_extension_has_the_agreed_bytes(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, rv_wire_terms(&event).received, terms.received);
 	KUNIT_EXPECT_EQ(test, rv_wire_terms(&event).receives, terms.receives);
 	KUNIT_EXPECT_EQ(test, rv_wire_terms(&event).flags, terms.flags);
+	KUNIT_EXPECT_EQ(test, rv_wire_terms(&event).nr_lanes, terms.nr_lanes);
 
 	event.event = IB_CM_REQ_RECEIVED;
 	KUNIT_EXPECT_EQ(test, rv_wire_terms(&event).birth, 0);
@@ -68,6 +71,25 @@ static void rv_test_extension_has_the_agreed_bytes(struct kunit *test)
 	data[44] = 0xff;
 	KUNIT_EXPECT_EQ(test, rv_wire_terms(&event).wanted_birth, terms.wanted_birth);
 	KUNIT_EXPECT_EQ(test, rv_wire_terms(&event).attempt, terms.attempt);
+}
+
+static void rv_test_a_hint_needs_its_magic(struct kunit *test)
+{
+	u8 data[IB_CM_REJ_PRIVATE_DATA_SIZE] = RV_HEADER_BYTES "\3\0\0\0\0\0\1\2rvX2";
+	struct ib_cm_event event = { .event = IB_CM_REJ_RECEIVED, .private_data = data };
+	struct rv_wire_hint hint = rv_wire_hint(true, 2);
+
+	KUNIT_EXPECT_EQ(test, memcmp(&hint, data + RV_AT_HINT, sizeof(hint)), 0);
+	KUNIT_EXPECT_TRUE(test, rv_wire_rej_reason(&event).cause == RV_NL_CAUSE_UID_DIFFERS);
+	data[RV_AT_REASON] = RV_REJ_LANES_DIFFER;
+	KUNIT_EXPECT_TRUE(test, rv_wire_rej_reason(&event).cause == RV_NL_CAUSE_NUM_CONN_DIFFERS);
+	KUNIT_EXPECT_EQ(test, rv_wire_rej_reason(&event).detail, 2);
+
+	/* Another implementation need not zero its padding. */
+	data[RV_AT_HINT + 2] ^= 1;
+	KUNIT_EXPECT_TRUE(test, rv_wire_rej_reason(&event).cause == RV_NL_CAUSE_REJECTED);
+	data[RV_AT_REASON] = RV_REJ_NO_MATCH;
+	KUNIT_EXPECT_TRUE(test, rv_wire_rej_reason(&event).cause == RV_NL_CAUSE_NO_MATCH);
 }
 
 static void rv_test_req_is_checked(struct kunit *test)
@@ -167,6 +189,7 @@ static void rv_test_dreq_tells_a_close_from_a_break(struct kunit *test)
 static struct kunit_case rv_wire_cases[] = {
 	KUNIT_CASE(rv_test_messages_have_the_agreed_bytes),
 	KUNIT_CASE(rv_test_extension_has_the_agreed_bytes),
+	KUNIT_CASE(rv_test_a_hint_needs_its_magic),
 	KUNIT_CASE(rv_test_req_is_checked),
 	KUNIT_CASE(rv_test_rep_is_checked),
 	KUNIT_CASE(rv_test_rej_decides_on_a_retry),

@@ -17,6 +17,8 @@
 #define RV_TURN_MS		500
 /* How long a QP retries before it fails, on the paths that PSM3 gives by default. */
 #define RV_ACK_TIMEOUTS_MS	4000
+/* How long after the first lane of a peer its client may take to ask for the last. */
+#define RV_LAST_LANE_MS		5000
 
 static const struct rv_job_spec *rv_lane_spec(const struct rv_lane *lane)
 {
@@ -114,10 +116,57 @@ static void rv_lane_shut(struct rv_lane *lane, enum rv_state old, enum rv_cause 
 	rv_lane_kick(lane, RV_KICK_TEARDOWN);
 }
 
+/* What a lane is waiting for, when it is given up. */
+static enum rv_nl_cause rv_lane_awaited(const struct rv_lane *lane)
+{
+	if (lane->state == RV_STATE_DRAIN && rv_inbox_awaits_rings(&lane->inbox))
+		return RV_NL_CAUSE_RANK_STALLED;
+	if (lane->state == RV_STATE_RESOLVE)
+		return RV_NL_CAUSE_NO_ROUTE;
+	return lane->peer->server && lane->state != RV_STATE_REP_SENT ? RV_NL_CAUSE_NO_REQUEST :
+									RV_NL_CAUSE_NO_ANSWER;
+}
+
+/* Why the lane leaves its present state, in the terms of netlink. */
+static struct rv_reason rv_lane_explain(const struct rv_lane *lane, enum rv_cause cause)
+{
+	static const u8 plain[] = {
+		[RV_CAUSE_COMPLETION]		= RV_NL_CAUSE_TRANSFER_ERROR,
+		[RV_CAUSE_QP_EVENT]		= RV_NL_CAUSE_QP_ERROR,
+		[RV_CAUSE_CQ_EVENT]		= RV_NL_CAUSE_CQ_ERROR,
+		[RV_CAUSE_NO_ROUTE]		= RV_NL_CAUSE_NO_ROUTE,
+		[RV_CAUSE_LOCAL_ERROR]		= RV_NL_CAUSE_LOCAL_ERROR,
+		[RV_CAUSE_CM_TIMEOUT]		= RV_NL_CAUSE_NO_ANSWER,
+		[RV_CAUSE_BAD_REP]		= RV_NL_CAUSE_BAD_REPLY,
+		[RV_CAUSE_NEW_REQ]		= RV_NL_CAUSE_REMOTE_BREAK,
+		[RV_CAUSE_DISCONNECTED]		= RV_NL_CAUSE_REMOTE_BREAK,
+		[RV_CAUSE_PEER_CLOSED]		= RV_NL_CAUSE_PEER_CLOSED,
+		[RV_CAUSE_ADMIN]		= RV_NL_CAUSE_RECONNECT,
+		[RV_CAUSE_DEVICE_REMOVED]	= RV_NL_CAUSE_DEVICE_REMOVED,
+		[RV_CAUSE_ABANDONED]		= RV_NL_CAUSE_ABANDONED,
+		[RV_CAUSE_EVENTS_LOST]		= RV_NL_CAUSE_EVENTS_LOST,
+	};
+
+	switch (cause) {
+	case RV_CAUSE_REJECTED:
+	case RV_CAUSE_LANES_DIFFER:
+		return lane->refusal;
+	case RV_CAUSE_DEADLINE:
+		if (lane->state == RV_STATE_UP)
+			return rv_because(RV_NL_CAUSE_ABANDONED);
+		fallthrough;
+	case RV_CAUSE_RELEASED:
+		return rv_because(rv_lane_awaited(lane));
+	default:
+		return rv_because(plain[cause]);
+	}
+}
+
 /* The part of a transition that cannot fail. */
 static void rv_lane_enter(struct rv_lane *lane, enum rv_state next, enum rv_input input,
 			  enum rv_cause cause)
 {
+	struct rv_reason reason = rv_lane_explain(lane, cause);
 	enum rv_state old = lane->state;
 
 	trace_rv_lane_state(lane, input, next, cause);
@@ -153,7 +202,7 @@ static void rv_lane_enter(struct rv_lane *lane, enum rv_state next, enum rv_inpu
 	default:
 		return;
 	}
-	lane->ops->gate_changed(lane, cause);
+	lane->ops->gate_changed(lane, cause, reason);
 }
 
 /**
@@ -330,6 +379,10 @@ static void rv_lane_handle_kick(struct rv_lane *lane, enum rv_kick kick)
 		if (lane->state == RV_STATE_REP_SENT)
 			rv_cm_saw_traffic(lane);
 		break;
+	case RV_KICK_UNCLAIMED:
+		lane->ops->noticed(lane, (struct rv_reason) { RV_NL_CAUSE_NO_SUCH_RANK,
+							      lane->inbox.unclaimed_index });
+		break;
 	case RV_KICK_INBOX:
 		/* In the other states the inbox is, or is about to be, emptied. */
 		if (lane->state == RV_STATE_UP || lane->state == RV_STATE_REP_SENT)
@@ -430,12 +483,23 @@ static void rv_lane_tick(struct work_struct *work)
 	}
 }
 
+/*
+ * For a server's last lane, once another has come up without the wire's extension.  If
+ * the client has fewer lanes, nothing but the lack of a REQ will show that.
+ */
+void rv_lane_expect_request(struct rv_lane *lane)
+{
+	queue_delayed_work(rv_wq, &lane->timeout, msecs_to_jiffies(RV_LAST_LANE_MS));
+}
+
 static void rv_lane_timeout(struct work_struct *work)
 {
 	struct rv_lane *lane = container_of(work, struct rv_lane, timeout.work);
 	unsigned long delay;
 
 	guard(mutex)(&lane->mutex);
+	if (lane->state == RV_STATE_LISTEN && !lane->cm.counters.events[IB_CM_REQ_RECEIVED])
+		lane->ops->noticed(lane, (struct rv_reason) { RV_NL_CAUSE_NUM_CONN_DIFFERS });
 	if (!lane->deadline)
 		return;
 	delay = rv_deadline_delay(ktime_get(), lane->deadline);
@@ -486,6 +550,7 @@ static bool rv_lane_cm_input(struct rv_lane *lane, const struct ib_cm_event *eve
 		rv_lane_break(lane, RV_CAUSE_CM_TIMEOUT, true);
 		break;
 	case IB_CM_REJ_RECEIVED:
+		lane->refusal = rv_wire_rej_reason(event);
 		rv_lane_break(lane, RV_CAUSE_REJECTED, rv_lane_rej_allows_retry(lane, event));
 		break;
 	case IB_CM_DREQ_RECEIVED:
@@ -549,8 +614,17 @@ static enum rv_wire_rej rv_lane_judge_req(struct rv_lane *lane, const struct ib_
 		return RV_REJ_NOT_SERVER;
 	if (rv_lane_is_other_run(lane, terms))
 		return RV_REJ_NO_MATCH;
-	if (!rv_path_accepts(event->param.req_rcvd.primary_path, &peer->ah, rv_peer_path(peer)))
+	if (!rv_path_accepts(event->param.req_rcvd.primary_path, &peer->ah, rv_peer_path(peer))) {
+		lane->ops->noticed(lane, rv_because(RV_NL_CAUSE_PATH_DIFFERS));
 		return RV_REJ_PATH_DIFFERS;
+	}
+	/* One side would wait for ever for its surplus lanes, so both give up at once. */
+	if (terms->nr_lanes && terms->nr_lanes != peer->nr_lanes) {
+		lane->refusal.cause = RV_NL_CAUSE_NUM_CONN_DIFFERS;
+		lane->refusal.detail = terms->nr_lanes;
+		rv_lane_break(lane, RV_CAUSE_LANES_DIFFER, false);
+		return RV_REJ_LANES_DIFFER;
+	}
 	if (lane->state == RV_STATE_FAILED)
 		return RV_REJ_FAILED;
 	if (rv_lane_is_stranger(lane, terms))

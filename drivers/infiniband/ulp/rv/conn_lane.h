@@ -60,12 +60,15 @@ struct rv_peer_spec {
 /**
  * struct rv_lane_ops - what a lane asks of its peer
  * @gate_changed: the lane has come up, broken or ended; called under its mutex
+ * @noticed: it has met a fault that does not change its state; likewise.  If it does
+ *	not know the other side's number of lanes, that detail is 0.
  * @closed: it has destroyed its QP and completed its last write
  * @get: keep the lane's memory, even after rv_lane_destroy(); must not sleep
  * @put: undo @get; must not sleep
  */
 struct rv_lane_ops {
-	void (*gate_changed)(struct rv_lane *lane, enum rv_cause cause);
+	void (*gate_changed)(struct rv_lane *lane, enum rv_cause cause, struct rv_reason reason);
+	void (*noticed)(struct rv_lane *lane, struct rv_reason reason);
 	void (*closed)(struct rv_lane *lane);
 	void (*get)(struct rv_lane *lane);
 	void (*put)(struct rv_lane *lane);
@@ -84,6 +87,7 @@ enum rv_kick {
 	RV_KICK_RESOLVED,
 	RV_KICK_TRAFFIC,		/* data has arrived before the RTU */
 	RV_KICK_INBOX,			/* it has held arrivals, or notices to send */
+	RV_KICK_UNCLAIMED,		/* its first write for an index that no rank has */
 	RV_KICK_TEARDOWN,		/* the state may call for destroying something */
 	RV_NR_KICKS
 };
@@ -97,12 +101,13 @@ enum rv_kick {
  * @kicks: a bit for each &enum rv_kick that waits for @work
  * @work: handles kicks, and alone destroys things
  * @tick: the next heartbeat, or the end of the backoff, of waiting for a turn, or of a turn
- * @timeout: watches @deadline
+ * @timeout: watches @deadline, or ends the wait of rv_lane_expect_request()
  * @mutex: protects all that follows, except the last four
  * @state: see conn_state.h
  * @released: the peer has no users left
  * @finished: it is closed, and has nothing left to destroy
  * @attempts: how many have failed since it was last up
+ * @refusal: what the latest REJ has said, or why this side has sent its last
  * @deadline: when it gives up connecting or lingering, or 0
  * @turn: a client's place among the handshakes of its user
  * @timing: its part in conn_timing.c
@@ -130,6 +135,7 @@ struct rv_lane {
 	bool released;
 	bool finished;
 	unsigned int attempts;
+	struct rv_reason refusal;
 	ktime_t deadline;
 	struct rv_turn turn;
 	struct rv_timing timing;
@@ -177,6 +183,7 @@ void rv_lane_destroy(struct rv_lane *lane);
 enum rv_wire_rej rv_lane_handle_req(struct rv_lane *lane, struct ib_cm_id *cm_id,
 				    const struct ib_cm_event *event);
 int rv_lane_handle_cm_event(struct ib_cm_id *cm_id, const struct ib_cm_event *event);
+void rv_lane_expect_request(struct rv_lane *lane);
 bool rv_lane_is_repairable(const struct rv_lane *lane);
 void rv_lane_read_report(struct rv_lane *lane, struct rv_lane_report *report);
 

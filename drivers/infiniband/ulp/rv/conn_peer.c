@@ -81,15 +81,56 @@ static void rv_peer_destroy(struct rv_peer *peer, unsigned int nr_lanes)
 	rv_peer_put(peer);
 }
 
+/* The moving averages are weighed alike, as writes take the lanes in turn. */
+static void rv_latency_add(struct rv_latency *sum, unsigned int *nr_parts,
+			   const struct rv_latency *part)
+{
+	sum->stalls += part->stalls;
+	if (!part->samples)
+		return;
+	sum->samples += part->samples;
+	sum->total_ns += part->total_ns;
+	sum->max_ns = max(sum->max_ns, part->max_ns);
+	sum->recent_ns = div_u64(sum->recent_ns * *nr_parts + part->recent_ns, *nr_parts + 1);
+	++*nr_parts;
+}
+
+/**
+ * rv_peer_read_report() - take a snapshot of a peer
+ * @peer: a peer whose lanes are not yet destroyed
+ * @report: gets it
+ */
+void rv_peer_read_report(struct rv_peer *peer, struct rv_peer_report *report)
+{
+	unsigned int with_writes = 0, with_heartbeats = 0, i;
+	struct rv_io_counters io;
+
+	*report = (struct rv_peer_report) {};
+	for (i = 0; i < peer->spec.nr_lanes; i++) {
+		rv_io_read_counters(&peer->lanes[i], &io);
+		rv_traffic_add(&report->traffic, &io.traffic);
+		rv_latency_add(&report->write_latency, &with_writes, &io.write_latency);
+		rv_latency_add(&report->heartbeat_latency, &with_heartbeats, &io.heartbeat_latency);
+		report->waiting_ns = max(report->waiting_ns, io.waiting_ns);
+		report->unclaimed += rv_inbox_nr_unclaimed(&peer->lanes[i].inbox);
+	}
+
+	guard(mutex)(&rv_peer_table_of(peer)->health_mutex);
+	report->reason = peer->health.reason;
+}
+
 static void rv_peer_finish(struct work_struct *work)
 {
 	struct rv_peer *peer = container_of(work, struct rv_peer, finish);
 	struct rv_job *job = peer->spec.job;
+	struct rv_peer_report report;
 
 	mutex_lock(&job->parts.peers->mutex);
 	list_del(&peer->node);
 	mutex_unlock(&job->parts.peers->mutex);
 
+	rv_peer_read_report(peer, &report);
+	rv_story_add_peer(job->story, &report.traffic, report.unclaimed);
 	trace_rv_peer_free(&peer->spec);
 	rv_peer_destroy(peer, peer->spec.nr_lanes);
 	rv_job_put(job);
@@ -107,8 +148,17 @@ static unsigned int rv_peer_gates(const struct rv_peer *peer)
 	unsigned int gates = 0, i;
 
 	for (i = 0; i < peer->spec.nr_lanes; i++)
-		gates |= BIT(rv_io_gate(&peer->lanes[i].io));
+		gates |= BIT(peer->gates[i]);
 	return gates;
+}
+
+static unsigned int rv_peer_nr_open(const struct rv_peer *peer)
+{
+	unsigned int count = 0, i;
+
+	for (i = 0; i < peer->spec.nr_lanes; i++)
+		count += peer->gates[i] == RV_GATE_OPEN;
+	return count;
 }
 
 static enum rv_peer_status rv_peer_status_of(unsigned int gates)
@@ -120,32 +170,21 @@ static enum rv_peer_status rv_peer_status_of(unsigned int gates)
 	return gates & BIT(RV_GATE_REPAIR) ? RV_PEER_DOWN : RV_PEER_UP;
 }
 
-/* Only losing and regaining a connection is worth a line.  A close is neither. */
-static void rv_peer_log(const struct rv_peer *peer, enum rv_peer_status old,
-			enum rv_peer_status status, enum rv_cause cause)
-{
-	const char *what = status == RV_PEER_UP ? "restored" :
-			   status == RV_PEER_DOWN ? "lost" : "failed";
-
-	if (old == RV_PEER_CONNECTING || cause == RV_CAUSE_PEER_CLOSED ||
-	    cause == RV_CAUSE_RELEASED || cause == RV_CAUSE_DEVICE_REMOVED)
-		return;
-	pr_info_ratelimited("rv: %s: job %u: connection to %s %s\n",
-			    peer->spec.job->gid.ibdev->name, peer->spec.job_id, peer->spec.name,
-			    what);
-}
-
-static void rv_peer_gate_changed(struct rv_lane *lane, enum rv_cause cause)
+/* Only this lane's gate is looked at, or its cause would be given for the change of another. */
+static void rv_peer_gate_changed(struct rv_lane *lane, enum rv_cause cause, struct rv_reason reason)
 {
 	struct rv_peer *peer = rv_peer_of(lane);
 	struct rv_peer_table *table = rv_peer_table_of(peer);
 	enum rv_peer_status old, status;
 	struct rv_watcher *watcher;
+	struct rv_change change;
 	unsigned int gates;
 
 	if (lane->state == RV_STATE_UP)
 		atomic64_cmpxchg(&peer->spec.remote_birth, 0, lane->cm.remote.birth);
 
+	guard(mutex)(&table->health_mutex);
+	peer->gates[lane->index] = rv_io_gate(&lane->io);
 	spin_lock(&table->status_lock);
 	gates = rv_peer_gates(peer);
 	if ((gates & ~BIT(RV_GATE_NEW)) == BIT(RV_GATE_FAILED) || cause == RV_CAUSE_PEER_CLOSED)
@@ -162,8 +201,49 @@ static void rv_peer_gate_changed(struct rv_lane *lane, enum rv_cause cause)
 	}
 	spin_unlock(&table->status_lock);
 
-	if (status != old)
-		rv_peer_log(peer, old, status, cause);
+	change = (struct rv_change) {
+		.old = old,
+		.status = status,
+		.nr_open = rv_peer_nr_open(peer),
+		.failed = lane->state == RV_STATE_FAILED,
+		.cause = cause,
+		.reason = reason,
+	};
+	rv_health_change(&peer->health, &peer->spec, &change);
+	if (peer->spec.server && lane->state == RV_STATE_UP && !lane->cm.remote.nr_lanes &&
+	    peer->gates[peer->spec.nr_lanes - 1] == RV_GATE_NEW)
+		rv_lane_expect_request(&peer->lanes[peer->spec.nr_lanes - 1]);
+}
+
+/* Tells of a fault that changes no lane's state.  The caller keeps the peer's job. */
+void rv_peer_notice(struct rv_peer *peer, struct rv_reason reason)
+{
+	guard(mutex)(&rv_peer_table_of(peer)->health_mutex);
+	if (peer->status == RV_PEER_FAILED && reason.cause != RV_NL_CAUSE_NO_SUCH_RANK)
+		return;
+	/* A lane that has had no REQ does not know how many others have. */
+	if (reason.cause == RV_NL_CAUSE_NUM_CONN_DIFFERS && !reason.detail)
+		reason.detail = rv_peer_nr_open(peer) ?: RV_NO_DETAIL;
+	rv_health_notice(&peer->health, &peer->spec, reason);
+}
+
+static void rv_peer_lane_noticed(struct rv_lane *lane, struct rv_reason reason)
+{
+	rv_peer_notice(rv_peer_of(lane), reason);
+}
+
+/*
+ * A REQ of another user has come from the peer's address.  Returns whether that may be
+ * why the peer waits.  The caller keeps the peer's job.
+ */
+bool rv_peer_suspect_uid(struct rv_peer *peer, u32 remote_uid)
+{
+	guard(mutex)(&rv_peer_table_of(peer)->health_mutex);
+	if (!peer->spec.server || rv_peer_gates(peer) != BIT(RV_GATE_NEW))
+		return false;
+	rv_health_suspect(&peer->health, &peer->spec,
+			  (struct rv_reason) { RV_NL_CAUSE_UID_DIFFERS, remote_uid });
+	return true;
 }
 
 static void rv_peer_lane_closed(struct rv_lane *lane)
@@ -184,6 +264,7 @@ static void rv_peer_lane_put(struct rv_lane *lane)
 
 static const struct rv_lane_ops rv_peer_lane_ops = {
 	.gate_changed = rv_peer_gate_changed,
+	.noticed = rv_peer_lane_noticed,
 	.closed = rv_peer_lane_closed,
 	.get = rv_peer_lane_get,
 	.put = rv_peer_lane_put,
@@ -378,6 +459,12 @@ void rv_peer_leave(struct rv_peer *peer)
 	rv_peer_put_pending(peer);
 }
 
+static void rv_peer_start_waiting(struct rv_peer *peer)
+{
+	guard(mutex)(&rv_peer_table_of(peer)->health_mutex);
+	rv_health_start_waiting(&peer->health);
+}
+
 /**
  * rv_peer_connect() - record a peer's path, and start connecting if it is a client
  * @peer: a peer that the caller holds
@@ -398,6 +485,7 @@ int rv_peer_connect(struct rv_peer *peer, const struct ib_user_path_rec *path)
 	if (!rv_peer_path(spec)) {
 		guard(mutex)(&rv_peer_table_of(peer)->mutex);
 		if (!spec->has_path) {
+			rv_peer_start_waiting(peer);
 			spec->path = *path;
 			/* Pairs with the acquire in rv_peer_path(). */
 			smp_store_release(&spec->has_path, true);
@@ -501,6 +589,7 @@ struct rv_peer_table *rv_peer_table_create(struct rv_job *job, ib_cm_handler lis
 	mutex_init(&table->mutex);
 	xa_init_flags(&table->by_index, XA_FLAGS_ALLOC | XA_FLAGS_ACCOUNT);
 	INIT_LIST_HEAD(&table->all);
+	mutex_init(&table->health_mutex);
 	spin_lock_init(&table->status_lock);
 	INIT_LIST_HEAD(&table->watchers);
 	return table;
@@ -532,6 +621,7 @@ void rv_peer_table_destroy(struct rv_peer_table *table)
 		ib_destroy_cm_id(table->listener);
 	rhashtable_destroy(&table->by_address);
 	xa_destroy(&table->by_index);
+	mutex_destroy(&table->health_mutex);
 	mutex_destroy(&table->mutex);
 	kfree(table);
 }

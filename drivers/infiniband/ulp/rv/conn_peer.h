@@ -5,20 +5,15 @@
 
 #include <linux/rhashtable-types.h>
 
-#include "conn_lane.h"
-
-enum rv_peer_status {
-	RV_PEER_CONNECTING,		/* a lane has never been up */
-	RV_PEER_UP,
-	RV_PEER_DOWN,			/* a lane is being repaired */
-	RV_PEER_FAILED,			/* a lane has failed for good */
-};
+#include "conn_health.h"
 
 /**
  * struct rv_peer - a remote port of a job
  * @spec: what its lanes know of it; constant, but for the path
  * @rotor: the lane that gets the next write
- * @status: sums up the gates of its lanes; under the table's status_lock
+ * @gates: that of each lane, as the lane has last told it; under the table's health_mutex
+ * @health: what is wrong with it; likewise
+ * @status: sums up @gates; it changes under that mutex and the table's status_lock
  * @ended: the other side has closed, or no lane that was up is left; likewise
  * @closed_there: its status is RV_PEER_FAILED because the other side has closed.
  *	It is set before that status, and then constant.
@@ -35,6 +30,8 @@ enum rv_peer_status {
 struct rv_peer {
 	struct rv_peer_spec spec;
 	u8 rotor;
+	u8 gates[RV_MAX_NUM_CONN];
+	struct rv_health health;
 	enum rv_peer_status status;
 	bool ended;
 	bool closed_there;
@@ -74,6 +71,7 @@ struct rv_watcher {
  * @generation: for rv_new_handle()
  * @listener: made for the first peer to which this side is the server
  * @closed: the device is being removed
+ * @health_mutex: keeps what the history is told of each peer in order
  * @status_lock: protects @watchers, and the status of each peer
  * @watchers: see &struct rv_watcher
  */
@@ -90,8 +88,27 @@ struct rv_peer_table {
 	struct ib_cm_id *listener;
 	bool closed;
 
+	struct mutex health_mutex;	/* protects each peer's gates and health */
 	spinlock_t status_lock;		/* protects @watchers and each status */
 	struct list_head watchers;
+};
+
+/**
+ * struct rv_peer_report - a snapshot of what a peer's lanes have in common
+ * @reason: what is wrong with it, if anything
+ * @traffic: over its lanes, as are the rest
+ * @unclaimed: writes that have arrived for an index that no rank had
+ * @write_latency: that of writes
+ * @heartbeat_latency: that of heartbeats
+ * @waiting_ns: the age of the oldest timed request
+ */
+struct rv_peer_report {
+	struct rv_reason reason;
+	struct rv_traffic traffic;
+	u64 unclaimed;
+	struct rv_latency write_latency;
+	struct rv_latency heartbeat_latency;
+	u64 waiting_ns;
 };
 
 struct rv_peer_table *rv_peer_table_create(struct rv_job *job, ib_cm_handler listen_handler);
@@ -116,6 +133,9 @@ int rv_peer_refuse_write(struct rv_lane *last, unsigned int gates);
 
 struct rv_peer *rv_peer_get_by_path(struct rv_peer_table *table, const struct sa_path_rec *path);
 void rv_peer_put(struct rv_peer *peer);
+void rv_peer_notice(struct rv_peer *peer, struct rv_reason reason);
+bool rv_peer_suspect_uid(struct rv_peer *peer, u32 remote_uid);
+void rv_peer_read_report(struct rv_peer *peer, struct rv_peer_report *report);
 
 /**
  * rv_peer_post() - give a write to the next lane that is up and has room

@@ -65,7 +65,8 @@
 	RV_CAUSE(14, RELEASED), \
 	RV_CAUSE(15, DEVICE_REMOVED), \
 	RV_CAUSE(16, ABANDONED), \
-	RV_CAUSE(17, EVENTS_LOST))
+	RV_CAUSE(17, EVENTS_LOST), \
+	RV_CAUSE(18, LANES_DIFFER))
 
 /* The lists above make the enums here, and the tables of names in conn_trace.h. */
 #define RV_STATE(number, name) RV_LIST(RV_STATE_##name = (number))

@@ -34,7 +34,8 @@ void rv_wire_extend(struct rv_wire_extension *extension, const struct rv_terms *
 {
 	*extension = (struct rv_wire_extension) {
 		.magic = cpu_to_le32(RV_WIRE_EXTENSION_MAGIC),
-		.flags = cpu_to_le32(terms->flags),
+		.flags = terms->flags,
+		.nr_lanes = terms->nr_lanes,
 		.birth = cpu_to_le64(terms->birth),
 		.wanted_birth = cpu_to_le64(terms->wanted_birth),
 		.sent = cpu_to_le64(terms->sent),
@@ -51,6 +52,11 @@ void rv_wire_fill_end(struct rv_wire_end *end, u32 reason, bool recoverable)
 		.reason = cpu_to_le32(reason),
 		.recoverable = recoverable,
 	};
+}
+
+struct rv_wire_hint rv_wire_hint(bool other_uid, u8 nr_lanes)
+{
+	return (struct rv_wire_hint) { other_uid, nr_lanes, cpu_to_le32(RV_WIRE_EXTENSION_MAGIC) };
 }
 
 __be32 rv_wire_write_notice(struct rv_notice notice)
@@ -105,7 +111,8 @@ struct rv_terms rv_wire_terms(const struct ib_cm_event *event)
 		.received = le64_to_cpu(extension->received),
 		.attempt = le32_to_cpu(extension->attempt),
 		.receives = le32_to_cpu(extension->receives),
-		.flags = le32_to_cpu(extension->flags),
+		.flags = extension->flags,
+		.nr_lanes = extension->nr_lanes,
 	};
 }
 
@@ -132,6 +139,30 @@ bool rv_wire_rej_allows_retry(const struct ib_cm_event *event, bool first_connec
 		return true;
 	default:
 		return false;
+	}
+}
+
+struct rv_reason rv_wire_rej_reason(const struct ib_cm_event *event)
+{
+	const struct rv_wire_end *end = event->private_data;
+	bool hinted = end->hint.magic == cpu_to_le32(RV_WIRE_EXTENSION_MAGIC);
+
+	if (!rv_wire_is_ours(event))
+		return rv_because(event->param.rej_rcvd.reason == IB_CM_REJ_INVALID_SERVICE_ID ?
+				  RV_NL_CAUSE_NO_LISTENER : RV_NL_CAUSE_REJECTED);
+
+	switch (le32_to_cpu(end->reason)) {
+	case RV_REJ_NO_MATCH:
+		return rv_because(hinted && end->hint.other_uid ? RV_NL_CAUSE_UID_DIFFERS :
+								  RV_NL_CAUSE_NO_MATCH);
+	case RV_REJ_PATH_DIFFERS:
+		return rv_because(RV_NL_CAUSE_PATH_DIFFERS);
+	case RV_REJ_LANES_DIFFER:
+		if (!hinted)
+			return rv_because(RV_NL_CAUSE_REJECTED);
+		return (struct rv_reason) { RV_NL_CAUSE_NUM_CONN_DIFFERS, end->hint.nr_lanes };
+	default:
+		return rv_because(RV_NL_CAUSE_REJECTED);
 	}
 }
 

@@ -4,7 +4,8 @@
 #define _RV_CONN_WIRE_H
 
 #include <rdma/ib_cm.h>
-#include <rdma/rv_user_ioctls.h>
+
+#include "base_history.h"
 
 #define RV_WIRE_MAGIC	0x00125550534D2121ULL
 #define RV_WIRE_VERSION	2
@@ -28,7 +29,9 @@ struct rv_wire_header {
  */
 struct rv_wire_extension {
 	__le32 magic;
-	__le32 flags;
+	u8 flags;
+	u8 nr_lanes;
+	__le16 reserved;
 	__le64 birth;
 	__le64 wanted_birth;
 	__le64 sent;
@@ -54,12 +57,20 @@ struct rv_wire_rep {
 	struct rv_wire_extension extension;
 } __packed;
 
+/* What a REJ adds for a client that has the extension.  Others may leave anything here. */
+struct rv_wire_hint {
+	u8 other_uid;			/* a job of another user waits for this client's port */
+	u8 nr_lanes;			/* the server's, with RV_REJ_LANES_DIFFER */
+	__le32 magic;			/* RV_WIRE_EXTENSION_MAGIC */
+} __packed;
+
 /* The private data of a REJ or a DREQ */
 struct rv_wire_end {
 	struct rv_wire_header header;
 	__le32 reason;
 	u8 recoverable;
-	u8 pad[7];
+	u8 pad;
+	struct rv_wire_hint hint;
 } __packed;
 
 enum rv_wire_rej {
@@ -74,6 +85,7 @@ enum rv_wire_rej {
 	RV_REJ_DRAINING = 8,
 	RV_REJ_NOT_SERVER = 9,
 	RV_REJ_TIMEOUT = 10,
+	RV_REJ_LANES_DIFFER = 11,	/* only to a client that has told its number */
 };
 
 enum rv_wire_dreq {
@@ -94,6 +106,7 @@ enum rv_wire_dreq {
  * @attempt: counts the REQs of this lane
  * @receives: how many receives the sender posts on a new QP
  * @flags: any of RV_WIRE_WANTS_CREDITS and RV_WIRE_WANTS_LOG
+ * @nr_lanes: how many lanes the sender's peer has; 0 if it does not tell
  */
 struct rv_terms {
 	u64 birth;
@@ -102,7 +115,8 @@ struct rv_terms {
 	u64 received;
 	u32 attempt;
 	u32 receives;
-	u32 flags;
+	u8 flags;
+	u8 nr_lanes;
 };
 
 /*
@@ -133,6 +147,7 @@ void rv_wire_fill_req(struct rv_wire_req *req, u8 lane, const u8 *key, u8 key_le
 void rv_wire_fill_rep(struct rv_wire_rep *rep);
 void rv_wire_extend(struct rv_wire_extension *extension, const struct rv_terms *terms);
 void rv_wire_fill_end(struct rv_wire_end *end, u32 reason, bool recoverable);
+struct rv_wire_hint rv_wire_hint(bool other_uid, u8 nr_lanes);
 
 /* The CM always hands over the whole private data area, which holds any of these. */
 bool rv_wire_is_ours(const struct ib_cm_event *event);
@@ -140,6 +155,7 @@ bool rv_wire_req_valid(const struct ib_cm_event *event);
 bool rv_wire_rep_valid(const struct ib_cm_event *event);
 struct rv_terms rv_wire_terms(const struct ib_cm_event *event);
 bool rv_wire_rej_allows_retry(const struct ib_cm_event *event, bool first_connection);
+struct rv_reason rv_wire_rej_reason(const struct ib_cm_event *event);
 bool rv_wire_dreq_allows_retry(const struct ib_cm_event *event);
 bool rv_wire_dreq_is_close(const struct ib_cm_event *event);
 

@@ -7,6 +7,7 @@
 #include <linux/wait.h>
 
 #include "base_budget.h"
+#include "base_traffic.h"
 #include "rv.h"
 
 struct rv_parked;
@@ -58,22 +59,6 @@ struct rv_parked {
  */
 struct rv_ring_feed {
 	bool (*fill)(struct rv_ring_feed *feed);
-};
-
-/**
- * struct rv_traffic - counters of writes
- * @sent: those that completed successfully
- * @sent_bytes: their bytes
- * @failed: those that completed with an error
- * @received: those that arrived
- * @received_bytes: their bytes
- */
-struct rv_traffic {
-	u64 sent;
-	u64 sent_bytes;
-	u64 failed;
-	u64 received;
-	u64 received_bytes;
 };
 
 /**

@@ -114,6 +114,7 @@ static void __exit rv_module_exit(void)
 	rv_limbo_exit();
 	rv_reclaim_exit();
 	rv_workqueues_destroy();
+	rv_history_exit();
 	rv_fault_exit();
 }
 

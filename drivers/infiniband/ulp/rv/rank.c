@@ -9,6 +9,7 @@
  */
 #include <linux/vmalloc.h>
 
+#include "base_cgroup.h"
 #include "conn_listen.h"
 #include "mem_mr_fast.h"
 #include "mem_regqp.h"
@@ -57,6 +58,7 @@ static void rv_rank_free(struct work_struct *work)
 	rv_poster_destroy(&rank->poster);
 	rv_budget_put(rank->budget);
 	put_pid(rank->pid);
+	kfree(rank->cgroup);
 	mutex_destroy(&rank->mutex);
 	rank->free(rank);
 }
@@ -249,6 +251,7 @@ static void rv_rank_go_live(struct rv_rank *rank, const struct rv_attach_request
 	rank->gid_index = request->job.gid_index;
 	rank->pid = get_pid(task_tgid(current));
 	get_task_comm(rank->comm, current->group_leader);
+	rv_story_add_rank(job->story);
 	refcount_inc(&rank->refs);
 	atomic_set(&rank->nr_undrained, gpu ? 2 : 1);
 
@@ -290,6 +293,11 @@ int rv_rank_attach(struct rv_rank *rank, struct rv_attach_request *request)
 		return ret;
 
 	ret = -ENOMEM;
+	/* That of an attempt which has failed may be out of date. */
+	kfree(rank->cgroup);
+	rank->cgroup = rv_cgroup_path_of_task(GFP_KERNEL_ACCOUNT);
+	if (!rank->cgroup)
+		goto err_unbind;
 	request->job.budget = rv_budget_get_current();
 	if (!request->job.budget)
 		goto err_unbind;

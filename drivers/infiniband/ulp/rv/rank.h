@@ -35,6 +35,7 @@ enum rv_rank_state {
  * @gid_index: the index by which it has named the job's GID
  * @pid: the process that attached it
  * @comm: that process's name at the time
+ * @cgroup: and its cgroup
  * @orphan_work: detaches it when its address space has ended
  * @linger: watches the writes that it has left in flight
  * @nr_lingering: how many there were when @linger was queued
@@ -68,6 +69,7 @@ struct rv_rank {
 	u16 gid_index;
 	struct pid *pid;
 	char comm[TASK_COMM_LEN];
+	const char *cgroup;
 
 	struct work_struct orphan_work;
 	struct delayed_work linger;

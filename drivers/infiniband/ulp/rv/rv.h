@@ -20,7 +20,7 @@
  * ------
  * The prefix of a file's name is its layer.  From the bottom up:
  *
- *   base	parameters, providers, devices, accounts, budgets and jobs
+ *   base	parameters, providers, devices, accounts, budgets, jobs and their history
  *   mem	MRs, and the cache of regions
  *   event	the ring, and the events that wait for room in it
  *   conn	lanes and peers, with their CM messages and work requests
@@ -54,8 +54,10 @@
  *     rv_accounts_mutex	base_account.c	the accounts
  *     table->mutex		conn_peer.c	a job's peers
  *      lane->mutex		conn_lane.c	a lane's state
+ *       table->health_mutex	conn_peer.c	what is wrong with its peers
  *      rv_budgets_mutex	base_budget.c	the budgets
- *    rv_devices_mutex		base_device.c	the list of devices
+ *    rv_history_mutex		base_history.c	the history; inside any of the above
+ *     rv_devices_mutex		base_device.c	the list of devices
  *
  * Then the spinlocks, which nest inside any of those:
  *

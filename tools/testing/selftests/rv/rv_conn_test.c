@@ -149,8 +149,18 @@ TEST_F(fresh, a_server_rejects_another_path)
 	EXPECT_EQ(0, conn_connected(&server.conn));
 }
 
+TEST_F(fresh, both_ends_fail_if_their_lanes_differ)
+{
+	client.rank.params.num_conn = 2;
+	ASSERT_EQ(0, create_both());
+	ASSERT_EQ(0, conn_connect(&client.conn));
+	EXPECT_EQ(-EIO, conn_wait_up(&client.conn));
+	EXPECT_EQ(-EIO, conn_wait_up(&server.conn));
+}
+
 TEST_F(fresh, surplus_lanes_of_a_client_are_rejected)
 {
+	drop_the_extension(_metadata);
 	client.rank.params.num_conn = 2;
 	ASSERT_EQ(0, create_both());
 	ASSERT_EQ(0, conn_connect(&client.conn));

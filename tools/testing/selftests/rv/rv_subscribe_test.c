@@ -76,15 +76,19 @@ TEST_F(linked, a_close_gives_closed_if_asked)
 TEST_F(fresh, a_fault_is_no_close)
 {
 	struct rv_post_write_params_out reply;
+	int type;
 
 	set_both(reconnect_timeout, 0);
 	ASSERT_EQ(0, ends_connect(&server, &client));
-	ASSERT_EQ(0, break_lane(&client, &server, &reply));
-	ASSERT_EQ(-EIO, conn_wait_count(&server.conn, 0, 1));
 	ASSERT_EQ(0, rank_subscribe(&server.rank, RV_SUBSCRIBE_CONN | RV_SUBSCRIBE_CLOSE));
+	EXPECT_EQ(RV_EVENT_CONN_UP, take_conn_event(&server));
+	ASSERT_EQ(0, break_lane(&client, &server, &reply));
 	EXPECT_EQ(RV_EVENT_CONN_FAILED, take_conn_event(&server));
+
+	/* The client may be yet to act on its failed write. */
 	ASSERT_EQ(0, rank_subscribe(&client.rank, RV_SUBSCRIBE_CONN | RV_SUBSCRIBE_CLOSE));
-	EXPECT_EQ(RV_EVENT_CONN_FAILED, take_conn_event(&client));
+	type = take_conn_event(&client);
+	EXPECT_EQ(RV_EVENT_CONN_FAILED, type == RV_EVENT_CONN_UP ? take_conn_event(&client) : type);
 }
 
 TEST_F(linked, a_rank_that_joins_hears_the_present_state)
