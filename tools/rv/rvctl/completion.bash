@@ -21,6 +21,14 @@ _rvctl_candidates()
 	:*) "$rvctl" --help | sed -n 's/^  \([a-z]\+\) .*/\1/p' ;;
 	*:*:-*) "$rvctl" "$command" --help | sed -n 's/^  .\{4\}\(--[a-z-]\+\).*/\1/p' ;;
 	*:--job:*) "$rvctl" show jobs | awk 'NR > 2 { print $1 }' ;;
+	*:--global-id:*) "$rvctl" --json show jobs | grep -o '"global_id":"[^"]*' | cut -d'"' -f4 ;;
+	*:--peer:*) "$rvctl" show peers | awk 'NR > 2 { print $3 }' ;;
+	*:-u:* | *:--user:*) compgen -A user -- "$current" ;;
+	*:--state:*)
+		printf '%s\n' idle connecting up repairing failed closed slow running behind closing
+		;;
+	*:--event:*) printf '%s\n' lost restored failed closed refused unclaimed ended missed ;;
+	*:--batch-job:*) ;;
 	*:-d:* | *:--device:*) "$rvctl" show devices | awk 'NR > 2 { print $2 }' ;;
 	*:-o:* | *:--output:* | *:--libfabric:*) compgen -f -- "$current" ;;
 	*:-[cipqstw]:* | *:--count:* | *:--interval:* | *:--port:* | *:--depth:*) ;;
@@ -32,7 +40,7 @@ _rvctl_candidates()
 	*:--checks:*)
 		printf '%s\n' data burst huge-pages revoke-{unmap,close} repair largest-{,un}aligned
 		;;
-	show:*) printf '%s\n' devices jobs ranks peers qps ;;
+	show:*) printf '%s\n' devices jobs ranks peers qps links parameters ;;
 	ping:* | bw:* | verify:* | survey:*) compgen -A hostname -- "$current" ;;
 	reconnect:*)
 		case ${#operands[@]} in

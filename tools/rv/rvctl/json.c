@@ -46,6 +46,7 @@ static struct json_object *field_json(const struct field *field, const void *rec
 	switch (field->type) {
 	case FIELD_NUMBER:
 	case FIELD_BYTES:
+	case FIELD_DURATION:
 		return json_object_new_uint64(*(const uint64_t *)value);
 	case FIELD_FLAG:
 		return json_object_new_boolean(!!*(const uint64_t *)value);
@@ -57,12 +58,18 @@ static struct json_object *field_json(const struct field *field, const void *rec
 	}
 }
 
+void json_add_fields(struct json_object *object, const struct field *fields, const void *record)
+{
+	for (const struct field *field = fields; field->key; field++)
+		if (*field->key)
+			json_add(object, field->key, field_json(field, record));
+}
+
 struct json_object *record_json(const struct field *fields, const void *record)
 {
 	struct json_object *object = must(json_object_new_object());
 
-	for (const struct field *field = fields; field->key; field++)
-		json_add(object, field->key, field_json(field, record));
+	json_add_fields(object, fields, record);
 	return object;
 }
 

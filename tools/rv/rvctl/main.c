@@ -6,7 +6,8 @@
 #include "rvctl.h"
 
 static const struct command *const commands[] = {
-	&show_command, &top_command, &metrics_command, &reconnect_command,
+	&show_command, &top_command, &history_command, &monitor_command,
+	&metrics_command, &reconnect_command,
 	&doctor_command, &ping_command, &bw_command, &verify_command, &survey_command,
 };
 

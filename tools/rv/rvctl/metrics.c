@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-3-Clause
 /* rvctl metrics: the view in Prometheus's text format. */
 #include <stdlib.h>
-#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "metrics.h"
 #include "view.h"
 
 static const char *output;
@@ -37,6 +37,8 @@ static const struct metric device_metrics[] = {
 static const struct metric job_metrics[] = {
 	METRIC(job, ranks, "ranks", "Attached files."),
 	METRIC(job, reconnects, "reconnects", "Repairs of the QPs to the job's present peers."),
+	METRIC(job, closed_peers, "closed_peers", "Failed peers that have only closed."),
+	METRIC(job, slow_peers, "slow_peers", "Peers that are much slower than the job's others."),
 	{}
 };
 
@@ -68,6 +70,10 @@ static const struct metric peer_metrics[] = {
 	METRIC(peer, pending_writes, "pending_writes", "Writes accepted and not yet completed."),
 	METRIC(peer, paused_ranks, "paused_ranks", "Remote ranks too far behind to be written to."),
 	METRIC(peer, held_events, "held_events", "Arrivals that hold up a QP for all ranks."),
+	METRIC(peer, unclaimed_writes, "unclaimed_writes_total",
+	       "Arrivals for an index that no rank had."),
+	METRIC(peer, stalls, "stalls_total", "Timed requests that took 100 ms or more."),
+	METRIC(peer, writes.samples, "timed_writes_total", "Writes whose latency was measured."),
 	{}
 };
 
@@ -86,6 +92,8 @@ static const struct field job_info_labels[] = {
 	FIELD(job, device, TEXT, NULL),
 	FIELD(job, port, NUMBER, NULL),
 	FIELD(job, address, TEXT, NULL),
+	FIELD(job, global_id, ID, NULL),
+	NAMED_FIELD("batch_job", job, origin.batch_job, TEXT, NULL),
 	{}
 };
 
@@ -102,39 +110,6 @@ static const struct field peer_labels[] = {
 	FIELD(peer, address, TEXT, NULL),
 	{}
 };
-
-/* Returns the new metric's array of samples. */
-static struct json_object *add_metric(struct json_object *all, const char *name, const char *help)
-{
-	struct json_object *metric = must(json_object_new_object());
-	struct json_object *samples = json_object_new_array();
-	bool counter = !strcmp(strrchr(name, '_'), "_total");
-
-	json_add(metric, "type", json_text(counter ? "counter" : "gauge"));
-	json_add(metric, "help", json_text(help));
-	json_add(metric, "samples", samples);
-	json_add(all, name, metric);
-	return samples;
-}
-
-/* Returns the new sample's labels. */
-static struct json_object *add_sample(struct json_object *samples, const struct field *fields,
-				      const void *record, uint64_t value)
-{
-	struct json_object *sample = must(json_object_new_object());
-	struct json_object *labels = must(json_object_new_object());
-
-	for (const struct field *field = fields; field->key; field++) {
-		char *text = field_text(field, record);
-
-		json_add(labels, field->key, json_object_new_string(text));
-		free(text);
-	}
-	json_add(sample, "labels", labels);
-	json_add(sample, "value", json_object_new_uint64(value));
-	json_append(samples, sample);
-	return labels;
-}
 
 static void add_metrics(struct json_object *all, const struct metric *metrics,
 			const struct field *labels, const struct records *records)
@@ -178,6 +153,18 @@ static void add_rank_states(struct json_object *samples, const struct records *r
 				 "state", json_text(rank_state_names[state]));
 }
 
+static void add_peers(struct json_object *all, const struct records *peers)
+{
+	struct json_object *samples;
+	const struct peer *peer;
+
+	add_metrics(all, peer_metrics, peer_labels, peers);
+	samples = add_metric(all, "rv_peer_timed_write_seconds_total", "Latency of those writes.");
+	for_each_record(peer, peers)
+		add_labelled(samples, peer_labels, peer,
+			     json_real((double)peer->writes.total_ns / NS_PER_SECOND));
+}
+
 static void add_view(struct json_object *all)
 {
 	struct view view;
@@ -194,49 +181,8 @@ static void add_view(struct json_object *all)
 			&view.ranks);
 	add_metrics(all, rank_metrics, rank_labels, &view.ranks);
 	if (with_peers)
-		add_metrics(all, peer_metrics, peer_labels, &view.peers);
+		add_peers(all, &view.peers);
 	view_free(&view);
-}
-
-static const char *member_text(struct json_object *object, const char *key)
-{
-	return json_object_get_string(json_object_object_get(object, key));
-}
-
-static void print_sample(FILE *out, const char *name, struct json_object *sample)
-{
-	char separator = '{';
-
-	fputs(name, out);
-	json_object_object_foreach(json_object_object_get(sample, "labels"), label, value) {
-		fprintf(out, "%c%s=\"", separator, label);
-		for (const char *text = json_object_get_string(value); *text; text++) {
-			if (*text == '"' || *text == '\\')
-				putc('\\', out);
-			putc(*text, out);
-		}
-		putc('"', out);
-		separator = ',';
-	}
-	fprintf(out, "%s %s\n", separator == ',' ? "}" : "", member_text(sample, "value"));
-}
-
-/* Frees @all. */
-static void print_metrics(FILE *out, struct json_object *all)
-{
-	if (want_json) {
-		print_json(out, all);
-		return;
-	}
-	json_object_object_foreach(all, name, metric) {
-		struct json_object *samples = json_object_object_get(metric, "samples");
-
-		fprintf(out, "# HELP %s %s\n", name, member_text(metric, "help"));
-		fprintf(out, "# TYPE %s %s\n", name, member_text(metric, "type"));
-		for (size_t i = 0; i < json_object_array_length(samples); i++)
-			print_sample(out, name, json_object_array_get_idx(samples, i));
-	}
-	json_object_put(all);
 }
 
 /* The collector may read at any moment, so the file is replaced whole. */
@@ -271,8 +217,10 @@ static enum exit_status metrics(char **operands __always_unused)
 	/* Without a driver there is output too, or the last figures would stay for ever. */
 	add_sample(add_metric(all, "rv_up", "Whether the rv driver answers."), no_labels, NULL,
 		   !absent);
-	if (!absent)
+	if (!absent) {
 		add_view(all);
+		add_history_metrics(all);
+	}
 	if (output)
 		replace_output(all);
 	else

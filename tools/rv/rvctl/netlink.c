@@ -104,13 +104,28 @@ void netlink_dump(enum rv_nl_cmd command, uint32_t job, mnl_cb_t take, void *dat
 		die(EXIT_FAULT, "cannot read the driver's view: %m");
 }
 
-/* A driver that lacks the family or the command has nothing to show. */
-void netlink_dump_if_offered(enum rv_nl_cmd command, mnl_cb_t take, void *data)
+/* A driver that lacks the family or the command has nothing to show, and gives false. */
+bool netlink_dump_if_offered(enum rv_nl_cmd command, mnl_cb_t take, void *data)
 {
-	int error = netlink_absent() ? 0 : exchange(begin(family, command, NLM_F_DUMP), take, data);
+	int error = netlink_absent() ? EOPNOTSUPP :
+				       exchange(begin(family, command, NLM_F_DUMP), take, data);
 
 	if (error && error != EOPNOTSUPP)
 		die(EXIT_FAULT, "cannot read the driver's view: %m");
+	return !error;
+}
+
+void netlink_dump_history(uint64_t after, mnl_cb_t take, void *data)
+{
+	struct nlmsghdr *request = begin_command(RV_NL_CMD_HISTORY_GET, NLM_F_DUMP, 0);
+	int error;
+
+	mnl_attr_put_u64(request, RV_NL_A_SEQUENCE, after);
+	error = exchange(request, take, data);
+	if (error == EOPNOTSUPP)
+		die(EXIT_NO_DRIVER, "the loaded rv keeps no history; load the one of this rvctl");
+	if (error)
+		die(EXIT_FAULT, "cannot read the driver's history: %m");
 }
 
 /* Returns 0 or an errno. */

@@ -15,6 +15,9 @@ enum field_type {
 	FIELD_NUMBER,		/* uint64_t */
 	FIELD_BYTES,		/* uint64_t, which tables scale */
 	FIELD_HEX,		/* uint64_t; a string in JSON, whose readers round large numbers */
+	FIELD_ID,		/* uint64_t; a string of 16 hexadecimal digits, or empty for 0 */
+	FIELD_TIME,		/* uint64_t, nanoseconds since 1970; a string in UTC */
+	FIELD_DURATION,		/* uint64_t, nanoseconds, which tables scale */
 	FIELD_CHOICE,		/* uint64_t, an index into @choices */
 	FIELD_FLAG,		/* uint64_t; true or false in JSON */
 	FIELD_TEXT,		/* char[] of any bytes */
@@ -24,12 +27,13 @@ enum field_type {
 
 /* A list of fields ends with an empty one. */
 struct field {
-	const char *key;		/* in JSON */
+	const char *key;		/* in JSON; "" keeps it out of that */
 	enum field_type type;
 	size_t offset, size;
 	const char *heading;		/* NULL keeps it out of tables */
 	uint16_t attribute;		/* RV_NL_A_*; 0 if rvctl works it out */
 	const char *const *choices;	/* ends with NULL */
+	bool sparse;			/* 0 or "" is a dash, and a column of those is left out */
 };
 
 #define NAMED_FIELD(name, record, member, field_type, ...) {			\
@@ -62,7 +66,14 @@ void *records_add(struct records *records);
 void records_sort(struct records *records, int (*compare)(const void *, const void *));
 void *records_find(const struct records *records, const void *key,
 		   int (*compare)(const void *, const void *));
+void records_remove(struct records *records, bool (*unwanted)(const void *record));
 void records_free(struct records *records);
+
+size_t count_choices(const char *const *choices);
+const char *choice_name(const char *const *choices, uint64_t index);
+/* The index, or -1. */
+int find_choice(const char *const *choices, const char *name);
+char *list_choices(const char *const *choices);
 
 char *field_text(const struct field *field, const void *record);
 void print_table(const char *title, const struct records *records);
@@ -71,6 +82,7 @@ void json_add(struct json_object *object, const char *key, struct json_object *v
 void json_append(struct json_object *array, struct json_object *value);
 struct json_object *json_text(const char *text);
 struct json_object *json_real(double value);
+void json_add_fields(struct json_object *object, const struct field *fields, const void *record);
 struct json_object *record_json(const struct field *fields, const void *record);
 struct json_object *records_json(const struct records *records);
 void print_json(FILE *out, struct json_object *object);

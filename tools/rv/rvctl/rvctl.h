@@ -16,6 +16,7 @@
 
 #define KIB (UINT64_C(1) << 10)
 #define MIB (UINT64_C(1) << 20)
+#define NS_PER_SECOND UINT64_C(1000000000)
 
 /* rvctl(8) lists these. */
 enum exit_status {
@@ -55,7 +56,7 @@ struct command {
 
 extern const struct command show_command, top_command, metrics_command, reconnect_command,
 			    doctor_command, ping_command, bw_command, verify_command,
-			    survey_command;
+			    survey_command, history_command, monitor_command;
 
 /* options.c */
 extern bool want_json;
@@ -71,6 +72,7 @@ char *vformat(const char *template, va_list args) __printf(1, 0);
 char *format(const char *template, ...) __printf(1, 2);
 char *printable(const char *text);
 char *format_bytes(double bytes);
+char *format_duration(double ns);
 void complain(const char *template, ...) __printf(1, 2);
 /* If set, die() calls it once with its message, and exits when it returns. */
 extern void (*before_dying)(const char *message);

@@ -4,15 +4,17 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
+#include <time.h>
 
 #include "record.h"
 
-static const char *choice(const char *const *choices, uint64_t index)
+static char *format_time(uint64_t ns)
 {
-	for (; *choices; choices++)
-		if (!index--)
-			return *choices;
-	return "unknown";
+	time_t seconds = ns / NS_PER_SECOND;
+	char text[32];
+
+	strftime(text, sizeof(text), "%FT%T", gmtime(&seconds));
+	return format("%s.%06" PRIu64 "Z", text, ns % NS_PER_SECOND / 1000);
 }
 
 char *field_text(const struct field *field, const void *record)
@@ -26,8 +28,16 @@ char *field_text(const struct field *field, const void *record)
 		return format_bytes(*number);
 	case FIELD_HEX:
 		return format("%#" PRIx64, *number);
+	case FIELD_ID:
+		return *number ? format("%016" PRIx64, *number) : format("%s", "");
+	case FIELD_TIME:
+		return format_time(*number);
+	case FIELD_DURATION:
+		return format_duration(*number);
 	case FIELD_CHOICE:
-		return format("%s", choice(field->choices, *number));
+		return format("%s", choice_name(field->choices, *number));
+	case FIELD_FLAG:
+		return format("%s", *number ? "yes" : "no");
 	case FIELD_TEXT:
 		return printable(value);
 	case FIELD_REAL:
@@ -39,23 +49,42 @@ char *field_text(const struct field *field, const void *record)
 	}
 }
 
+static bool is_dash(const struct field *field, const void *record)
+{
+	const char *value = (const char *)record + field->offset;
+
+	if (field->type == FIELD_TEXT)
+		return field->sparse && !*value;
+	if (field->type == FIELD_REAL)
+		return field->sparse && !*(const double *)value;
+	return field->sparse && !*(const uint64_t *)value;
+}
+
 /* Row 0 holds the headings. */
 static char *cell(const struct records *records, const struct field *field, size_t row)
 {
-	return row ? field_text(field, record_at(records, row - 1)) : format("%s", field->heading);
+	const void *record;
+
+	if (!row)
+		return format("%s", field->heading);
+	record = record_at(records, row - 1);
+	return is_dash(field, record) ? format("-") : field_text(field, record);
 }
 
+/* 0 leaves the column out. */
 static int column_width(const struct records *records, const struct field *field)
 {
+	bool wanted = false;
 	size_t width = 0;
 
 	for (size_t row = 0; row <= records->count; row++) {
 		char *text = cell(records, field, row);
 
 		width = MAX(width, strlen(text));
+		wanted |= row && !is_dash(field, record_at(records, row - 1));
 		free(text);
 	}
-	return width;
+	return wanted ? width : 0;
 }
 
 /* Padding is held back until text follows it, so that no line ends in spaces. */
@@ -68,7 +97,7 @@ static void print_row(const struct records *records, const int *widths, size_t r
 		char *text;
 		int spare;
 
-		if (!field->heading)
+		if (!*widths)
 			continue;
 		text = cell(records, field, row);
 		spare = *widths - strlen(text);

@@ -69,6 +69,13 @@ char *format_bytes(double bytes)
 	return format("%.*f %s", unit ? 1 : 0, bytes, units[unit]);
 }
 
+char *format_duration(double ns)
+{
+	if (ns >= 1e9)
+		return format("%.2f s", ns / 1e9);
+	return ns >= 1e6 ? format("%.1f ms", ns / 1e6) : format("%.1f us", ns / 1e3);
+}
+
 void complain(const char *template, ...)
 {
 	char *raw, *text;

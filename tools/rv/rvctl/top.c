@@ -5,18 +5,18 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-#include "view.h"
+#include "filter.h"
 
 #define CLEAR_SCREEN	"\033[H\033[J"
 #define FRAME_LINES	8	/* of a screen, besides the rows */
 
-static uint64_t only_job, interval_ms = 1000, reports;
+static uint64_t interval_ms = 1000, reports;
 
 /* Of a rank or of a peer. */
 struct rate {
 	struct key key;
 	char name[COMMAND_SIZE];
-	uint64_t pid, state, reconnects, pinned_bytes;
+	uint64_t pid, state, condition, reconnects, pinned_bytes, latency_ns, stalls;
 	double sent_writes, sent_bytes, received_writes, received_bytes, failed_writes;
 	double cache_hits, cache_misses;
 };
@@ -32,7 +32,7 @@ struct rate {
 
 static const struct field rank_rate_fields[] = {
 	NAMED_FIELD("job", rate, key.job, NUMBER, "JOB"),
-	NAMED_FIELD("rank", rate, key.id, NUMBER, "RANK"),
+	NAMED_FIELD("rank", rate, key.id, NUMBER, "FILE"),
 	FIELD(rate, pid, NUMBER, "PID"),
 	FIELD(rate, state, CHOICE, "STATE", .choices = rank_state_names),
 	TRAFFIC_RATES,
@@ -47,9 +47,12 @@ static const struct field peer_rate_fields[] = {
 	NAMED_FIELD("job", rate, key.job, NUMBER, "JOB"),
 	NAMED_FIELD("peer", rate, key.id, NUMBER, "PEER"),
 	NAMED_FIELD("address", rate, name, TEXT, "ADDRESS"),
-	FIELD(rate, state, CHOICE, "STATE", .choices = state_names),
+	FIELD(rate, state, CHOICE, NULL, .choices = state_names),
+	NAMED_FIELD("", rate, condition, CHOICE, "STATE", .choices = condition_names),
 	FIELD(rate, reconnects, NUMBER, "RECONNECTS"),
 	TRAFFIC_RATES,
+	FIELD(rate, latency_ns, DURATION, "LATENCY", .sparse = true),
+	FIELD(rate, stalls, NUMBER, "STALLS"),
 	{}
 };
 
@@ -59,9 +62,14 @@ struct period {
 };
 
 /* A counter that fell belongs to a new object with an old number. */
+static uint64_t rise(uint64_t before, uint64_t after)
+{
+	return after >= before ? after - before : after;
+}
+
 static double per_second(const struct period *period, uint64_t before, uint64_t after)
 {
-	return (after >= before ? after - before : after) / period->seconds;
+	return rise(before, after) / period->seconds;
 }
 
 static void traffic_rates(struct rate *rate, const struct period *period,
@@ -80,8 +88,11 @@ static void rank_rates(struct records *rates, const struct period *period)
 	const struct rank *rank, *old;
 
 	for_each_record(rank, &period->after.ranks) {
-		struct rate *rate = records_add(rates);
+		struct rate *rate;
 
+		if (rank->hidden)
+			continue;
+		rate = records_add(rates);
 		old = records_find(&period->before.ranks, rank, compare_keys) ?: &newcomer;
 		rate->key = rank->key;
 		rate->pid = rank->pid;
@@ -100,14 +111,21 @@ static void peer_rates(struct records *rates, const struct period *period)
 	const struct peer *peer, *old;
 
 	for_each_record(peer, &period->after.peers) {
-		struct rate *rate = records_add(rates);
+		struct rate *rate;
 
+		if (peer->hidden)
+			continue;
+		rate = records_add(rates);
 		old = records_find(&period->before.peers, peer, compare_keys);
 		if (!old || strcmp(old->address, peer->address))
 			old = &newcomer;
 		rate->key = peer->key;
 		rate->state = peer->state;
+		rate->condition = peer->condition;
 		rate->reconnects = peer->reconnects;
+		rate->latency_ns = rise(old->writes.total_ns, peer->writes.total_ns) /
+				   (rise(old->writes.samples, peer->writes.samples) ?: 1);
+		rate->stalls = rise(old->stalls, peer->stalls);
 		memcpy(rate->name, peer->address, sizeof(peer->address));
 		traffic_rates(rate, period, &old->traffic, &peer->traffic);
 	}
@@ -138,9 +156,13 @@ static void fit_screen(struct records *ranks, struct records *peers)
 static void print_text(const struct period *period, struct records *ranks, struct records *peers)
 {
 	bool screen = isatty(STDOUT_FILENO);
+	const struct job *job;
+	size_t jobs = 0;
 
+	for_each_record(job, &period->after.jobs)
+		jobs += !job->hidden;
 	printf("%sjobs: %zu, ranks: %zu, peers: %zu, over %.1f s\n\n", screen ? CLEAR_SCREEN : "",
-	       period->after.jobs.count, ranks->count, peers->count, period->seconds);
+	       jobs, ranks->count, peers->count, period->seconds);
 	if (screen)
 		fit_screen(ranks, peers);
 	print_table("Ranks", ranks);
@@ -178,15 +200,17 @@ static enum exit_status top(char **operands __always_unused)
 	struct period period;
 	double start = now();
 
+	filter_prepare();
 	catch_interrupts();
-	view_read_existing(&period.before, only_job);
+	view_read_existing(&period.before, filter.job);
 	for (uint64_t done = 0; (!reports || done < reports) && !fflush(stdout); done++) {
 		sleep_until(start + interval_ms / 1000.0);
 		if (interrupted)
 			break;
 		period.seconds = now() - start;
 		start += period.seconds;
-		view_read(&period.after, only_job);
+		view_read(&period.after, filter.job);
+		filter_view(&period.after);
 		report(&period);
 		view_free(&period.before);
 		period.before = period.after;
@@ -204,7 +228,8 @@ const struct command top_command = {
 		  .number = &interval_ms, .least = 10, .most = 86400000 },
 		{ "count", 'c', "N", "stop after N reports [never]",
 		  .number = &reports, .least = 1, .most = UINT32_MAX },
-		JOB_OPTION(&only_job),
+		FILTER_OPTIONS,
+		STATE_OPTION,
 		{}
 	},
 	.run = top,

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-3-Clause
 /* From the driver's dumps to records, with the sums that the driver leaves to us. */
-#include <arpa/inet.h>
 #include <libmnl/libmnl.h>
 #include <linux/genetlink.h>
 #include <sys/param.h>
@@ -19,72 +18,6 @@ int compare_keys(const void *a, const void *b)
 struct job *view_job(const struct view *view, uint64_t id)
 {
 	return records_find(&view->jobs, &(struct key){ .job = id }, compare_keys);
-}
-
-static uint64_t number_of(const struct nlattr *attribute)
-{
-	switch (mnl_attr_get_payload_len(attribute)) {
-	case sizeof(uint64_t):
-		return mnl_attr_get_u64(attribute);
-	case sizeof(uint32_t):
-		return mnl_attr_get_u32(attribute);
-	default:
-		return true;	/* a flag */
-	}
-}
-
-static void read_attribute(const struct field *fields, void *record, const struct nlattr *attribute)
-{
-	for (const struct field *field = fields; field->key; field++) {
-		void *value = (char *)record + field->offset;
-
-		if (field->attribute != mnl_attr_get_type(attribute))
-			continue;
-		if (field->type == FIELD_TEXT)
-			snprintf(value, field->size, "%.*s", mnl_attr_get_payload_len(attribute),
-				 mnl_attr_get_str(attribute));
-		else
-			*(uint64_t *)value = number_of(attribute);
-		return;
-	}
-}
-
-static void read_attributes(const struct field *fields, void *record,
-			    const struct nlmsghdr *message)
-{
-	const struct nlattr *attribute;
-
-	mnl_attr_for_each(attribute, message, GENL_HDRLEN)
-		read_attribute(fields, record, attribute);
-}
-
-static void *read_record(struct records *records, const struct nlmsghdr *message)
-{
-	void *record = records_add(records);
-
-	read_attributes(records->fields, record, message);
-	return record;
-}
-
-/* InfiniBand ports go by their LID, as the driver's peers do. */
-static void read_address(char address[INET6_ADDRSTRLEN], const struct nlmsghdr *message)
-{
-	const struct nlattr *attribute;
-
-	mnl_attr_for_each(attribute, message, GENL_HDRLEN) {
-		const struct in6_addr *gid = mnl_attr_get_payload(attribute);
-
-		if (mnl_attr_get_type(attribute) == RV_NL_A_LID) {
-			sprintf(address, "lid:%u", mnl_attr_get_u32(attribute));
-			return;
-		}
-		if (mnl_attr_get_type(attribute) != RV_NL_A_GID)
-			continue;
-		if (IN6_IS_ADDR_V4MAPPED(gid))
-			inet_ntop(AF_INET, &gid->s6_addr32[3], address, INET6_ADDRSTRLEN);
-		else
-			inet_ntop(AF_INET6, gid, address, INET6_ADDRSTRLEN);
-	}
 }
 
 static void add_traffic(struct traffic *sum, const struct traffic *part)
@@ -110,7 +43,8 @@ static int take_job(const struct nlmsghdr *message, void *data)
 	struct job *job = read_record(&view->jobs, message);
 	struct device *device;
 
-	read_address(job->address, message);
+	read_address(job->address, message, RV_NL_A_GID, RV_NL_A_LID);
+	find_batch_job(&job->origin);
 	for_each_record(device, &view->devices)
 		device->jobs += device->index == job->device_index;
 	return MNL_CB_OK;
@@ -125,6 +59,7 @@ static int take_rank(const struct nlmsghdr *message, void *data)
 
 	rank->state = RANK_STATE_UNKNOWN;
 	read_attributes(rank_fields, rank, message);
+	find_batch_job(&rank->origin);
 	job = view_job(view, rank->key.job);
 	if (job) {
 		job->ranks += rank->state != RV_NL_RANK_CLOSING;
@@ -141,13 +76,19 @@ static uint64_t severity(uint64_t state)
 	return state == RV_NL_QP_UP ? 0 : state + 1;
 }
 
+static uint64_t condition_of(const struct peer *peer, uint64_t state)
+{
+	if (state > RV_NL_QP_FAILED)
+		return UINT64_MAX;
+	return state == RV_NL_QP_FAILED && peer->closed ? CONDITION_CLOSED : state;
+}
+
 static void read_qp(struct view *view, struct peer *peer, const struct nlattr *nest)
 {
 	struct qp *qp = records_add(&view->qps);
-	const struct nlattr *attribute;
 
-	mnl_attr_for_each_nested(attribute, nest)
-		read_attribute(qp_fields, qp, attribute);
+	read_nest(qp_fields, qp, nest);
+	qp->condition = condition_of(peer, qp->state);
 	qp->peer = peer->key;
 	qp->index = peer->qps++;
 
@@ -173,13 +114,24 @@ static int take_peer(const struct nlmsghdr *message, void *data)
 		view->peers.count--;
 		return MNL_CB_OK;
 	}
-	read_address(peer->address, message);
+	read_address(peer->address, message, RV_NL_A_GID, RV_NL_A_LID);
+	read_reason(&peer->reason, message, job->qps_per_peer);
 	peer->first_qp = view->qps.count;
-	mnl_attr_for_each(attribute, message, GENL_HDRLEN)
+	mnl_attr_for_each(attribute, message, GENL_HDRLEN) {
 		if (mnl_attr_get_type(attribute) == RV_NL_A_QP)
 			read_qp(view, peer, attribute);
+		else if (mnl_attr_get_type(attribute) == RV_NL_A_WRITE_LATENCY)
+			read_nest(latency_fields, &peer->writes, attribute);
+		else if (mnl_attr_get_type(attribute) == RV_NL_A_HEARTBEAT_LATENCY)
+			read_nest(latency_fields, &peer->heartbeats, attribute);
+	}
+	peer->condition = condition_of(peer, peer->state);
+	peer->mean_ns = peer->writes.total_ns / (peer->writes.samples ?: 1);
+	peer->stalls = peer->writes.stalls + peer->heartbeats.stalls;
 
 	job->peers++;
+	job->closed_peers += peer->condition == CONDITION_CLOSED;
+	job->unclaimed_writes += peer->unclaimed_writes;
 	if (peer->state < ARRAY_SIZE(job->peers_in_state))
 		job->peers_in_state[peer->state]++;
 	job->reconnects += peer->reconnects;
@@ -204,6 +156,7 @@ void view_read(struct view *view, uint32_t job)
 	records_sort(&view->ranks, compare_keys);
 	netlink_dump(RV_NL_CMD_PEER_GET, job, take_peer, view);
 	records_sort(&view->peers, compare_keys);
+	rate_links(view);
 }
 
 void view_read_existing(struct view *view, uint32_t job)

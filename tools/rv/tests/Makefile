@@ -25,7 +25,7 @@ $(PROGRAMS): $(O)/tests/%: $(OBJ)/%.o $(patsubst %.c,$(OBJ)/%.o,$(wildcard lib/*
 RVCTL_TESTS := $(filter $(O)/tests/rvctl_%,$(PROGRAMS))
 $(RVCTL_TESTS): $(patsubst %.c,$(OBJ)/%.o,$(wildcard rvctl/*.c))
 $(RVCTL_TESTS): LDLIBS += -ljson-c -lmnl
-$(OBJ)/rvctl_usage_test.o: RV_CFLAGS += -DRV_TOOLS_DIR='"$(TOOLS)"'
+$(OBJ)/rvctl_usage_test.o $(OBJ)/rvctl_history_test.o: RV_CFLAGS += -DRV_TOOLS_DIR='"$(TOOLS)"'
 
 # The test of rvctl verify plants its faults with this.
 $(OBJ)/preload/faults.o: RV_CFLAGS += -fPIC

@@ -81,6 +81,7 @@ static void dump_all(mnl_attr_cb_t visit)
 {
 	for (int command = RV_NL_CMD_DEV_GET; command <= RV_NL_CMD_PEER_GET; command++)
 		CHECK_OK(ask(request(command, NLM_F_DUMP), visit));
+	CHECK_OK(ask(request(RV_NL_CMD_COUNTER_GET, NLM_F_DUMP), visit));
 }
 
 static int reconnect(uint32_t job, uint32_t peer)
@@ -100,14 +101,15 @@ static int check_no_secret(const struct nlattr *attribute, void *data)
 {
 	const void *payload = mnl_attr_get_payload(attribute);
 	size_t size = mnl_attr_get_payload_len(attribute);
+	int type = mnl_attr_get_type(attribute);
 
 	attributes++;
 	if (attribute->nla_type & NLA_F_NESTED)
 		return mnl_attr_parse_nested(attribute, check_no_secret, data);
 	CHECK(!memmem(payload, size, secret_key, sizeof(uint32_t)));
-	if (size == sizeof(uint32_t) && mnl_attr_get_type(attribute) != RV_NL_A_PID)
+	if (size == sizeof(uint32_t) && type != RV_NL_A_PID && type != RV_NL_A_UID)
 		CHECK(mnl_attr_get_u32(attribute) != secret_rkey);
-	if (size == sizeof(uint64_t))
+	if (size == sizeof(uint64_t) && type != RV_NL_A_GLOBAL_ID)
 		CHECK(mnl_attr_get_u64(attribute) >> 56 != 0xff);
 	return MNL_CB_OK;
 }
@@ -132,6 +134,12 @@ CASE(no_key_and_no_kernel_address)
 	info = strstr(read_file(text("/proc/self/fdinfo/%d", rv_fd(a.endpoint))), "rv-state");
 	CHECK(!strstr(info, secret_key) && !strstr(info, text("\t%u\n", secret_rkey)));
 	CHECK(!strstr(info, text("%x", secret_rkey)) && !strstr(info, "ffff"));
+
+	rv_close(a.endpoint);
+	EVENTUALLY(!strcmp(string(look_at(&b).peer, "closed"), "true"));
+	attributes = 0;
+	CHECK_OK(ask(request(RV_NL_CMD_HISTORY_GET, NLM_F_DUMP), check_no_secret));
+	CHECK(attributes > 10);
 }
 
 CASE(bad_requests_are_refused)
@@ -144,7 +152,7 @@ CASE(bad_requests_are_refused)
 	open_channel();
 	CHECK_EQ(reconnect(shown.id, UINT32_MAX), -ENOENT);
 	CHECK_EQ(reconnect(UINT32_MAX, number(shown.peer, "peer")), -ENOENT);
-	CHECK_EQ(ask(request(RV_NL_CMD_REFUSED_DEV_GET + 1, NLM_F_ACK), NULL), -EOPNOTSUPP);
+	CHECK_EQ(ask(request(RV_NL_CMD_COUNTER_GET + 1, NLM_F_ACK), NULL), -EOPNOTSUPP);
 	CHECK_EQ(ask(request(RV_NL_CMD_JOB_GET, NLM_F_ACK), NULL), -EOPNOTSUPP);
 
 	message = request(RV_NL_CMD_PEER_RECONNECT, NLM_F_ACK);
@@ -219,6 +227,8 @@ CASE(dumps_in_many_parts_are_whole)
 	check_rising(all, "jobs", "job", 2 + jobs);
 	check_rising(all, "ranks", "rank", 2 + ranks + jobs);
 	check_rising(all, "peers", "peer", peers + 2);
+	CHECK_HAS(rvctl(0, NULL, "show").out,
+		  text("\nOf %d peers:\n  %6d idle: 10.0.0.0, ", peers + 2, peers + 2));
 	all = rvctl(0, NULL, "show -j --job %s",
 		    string(element(all, "jobs", "address", b.port.address), "job")).json;
 	CHECK(length(all, "jobs") == 1 && length(all, "ranks") == 1 && length(all, "peers") == 2);

@@ -15,6 +15,13 @@ CASE(mistakes_are_explained)
 		{ "show nodes", "cannot show \"nodes\"" },
 		{ "show --verbose", "does not understand --verbose" },
 		{ "show --job", "--job needs a value" },
+		{ "show --state broken", "no state \"broken\"; choose from idle, " },
+		{ "show --user no-such-user", "no user \"no-such-user\"" },
+		{ "top --peer node7", "--peer must be the IP address" },
+		{ "history --peer lid:x", "a LID must be a number" },
+		{ "history --global-id 4711", "--global-id must be 16 hexadecimal digits" },
+		{ "history --batch-job=", "--batch-job is empty" },
+		{ "monitor --event fail", "no event \"fail\"; choose from missed, lost, " },
 		{ "top -i -5", "--interval must be a number from 10" },
 		{ "top -c 18446744073709551617", "--count must be a number" },
 		{ "reconnect 1", "JOB PEER" },
@@ -84,7 +91,11 @@ CASE(completion)
 	CHECK_TEXT(complete("bw --t"), "--timeout --time");
 	CHECK_TEXT(complete("verify --m"), "--max-region");
 	CHECK_TEXT(complete("verify --checks rev"), "revoke-unmap revoke-close");
-	CHECK_TEXT(complete("show p"), "peers");
+	CHECK_TEXT(complete("show pe"), "peers");
+	CHECK_TEXT(complete("show --state cl"), "closed closing");
+	CHECK_TEXT(complete("history --event re"), "restored refused");
+	CHECK_HAS(complete("top --peer ''"), b.port.address);
+	CHECK_HAS(complete("history --global-id ''"), string(look_at(&a).job, "global_id"));
 	CHECK_TEXT(complete("doctor -d rx"), a.port.device);
 	CHECK_TEXT(complete(text("reconnect -w 5 %d ''", look_at(&a).id)), b.port.address);
 }
