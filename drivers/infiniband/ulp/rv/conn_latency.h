@@ -47,9 +47,11 @@ struct rv_stopwatch {
 /* Times a request that is about to be posted, if one is due. */
 static inline void rv_stopwatch_offer(struct rv_stopwatch *watch, const struct ib_cqe *cqe)
 {
-	if (likely(watch->jiffy == jiffies) || watch->cqe)
+	unsigned long now = jiffies;
+
+	if (likely(watch->jiffy == now) || watch->cqe)
 		return;
-	*watch = (struct rv_stopwatch) { cqe, ktime_get_ns(), jiffies };
+	*watch = (struct rv_stopwatch) { cqe, ktime_get_ns(), now };
 }
 
 /* How long the timed request has been waiting, or 0. */
