@@ -46,7 +46,7 @@ tools-tests: tools
 	@source=$$(lab/kernel source) && $(MAKE) -s -C tools/rv O=$(BUILD)/tools \
 		SELFTESTS_DIR=$$source/tools/testing/selftests tests
 
-shell: tools ## a shell in a guest [KERNEL=6.1|6.12|debug] [PARAMS='force_fr=1 ...']
+shell: tools ## a shell in a guest [KERNEL=5.10|6.1|6.12|debug] [PARAMS='force_fr=1 ...']
 	@$(GUEST)
 
 test: $(if $(filter rv_%,$(T)),selftests,tools-tests) ## one test: T=rv_mr_test|kunit [ARGS='-t <case>'] [KERNEL=] [PARAMS=]

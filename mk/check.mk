@@ -8,7 +8,7 @@ lint: ## checkpatch, shellcheck, ruff, mypy, sparse and W=1 builds [CHECKS='ruff
 quick: ## lint and the driver's and tools' tests on one kernel, for everyday work [KERNEL=]
 	@lab/check $(KERNEL)/selftests lint $(KERNEL)/tools
 
-check: ## lint and the tests, on 6.1, 6.12, the debug kernel and the test adapter [STAGES='6.12/* lint', or '*' for all]
+check: ## lint and the tests, on 5.10, 6.1, 6.12, the debug kernel and the test adapter [STAGES='6.12/* lint', or '*' for all]
 	@lab/check $(STAGES:%='%')
 
 # The longest come first.

@@ -4,15 +4,18 @@
 import re
 import shutil
 import struct
-from collections.abc import Sequence
+import tempfile
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from . import cache, debian
+from . import cache, debian, suites
 from .host import JOBS, LAB, TOP, LabError, run, say
 
 # Each name's metapackages end like this, and lead to the current ABI.
-_STOCK = {"6.1": "amd64", "6.12": "6.12-amd64"}
+_STOCK = {"5.10": "amd64", "6.1": "amd64", "6.12": "6.12-amd64"}
+# Where those come from that the host's own release lacks.
+_SUITES = {"5.10": "bullseye-security"}
 _SOURCE = "linux-source-6.12"
 _CORE_PATCHES = TOP / "kernel-patches/linux-6.12"
 # Checked code is slow to compile and to emulate.  So KASAN checks the code that is handed rv's
@@ -69,13 +72,28 @@ class Kernel:
         return header.split('"')[1]
 
 
+def _stock_packages(name: str, dependency: Callable[[str, str], str]) -> list[str]:
+    """Names the image, the headers, and what those need."""
+    image = dependency(f"linux-image-{_STOCK[name]}", r"linux-image-\S+")
+    headers = dependency(f"linux-headers-{_STOCK[name]}", r"linux-headers-\S+")
+    common = dependency(headers, r"linux-headers-\S+-common")
+    return [image, headers, common, dependency(headers, r"linux-kbuild-\S+")]
+
+
 def _unpack_stock(name: str, root: Path) -> None:
     debian.require("kmod")
-    image = debian.dependency(f"linux-image-{_STOCK[name]}", r"linux-image-\S+")
-    headers = debian.dependency(f"linux-headers-{_STOCK[name]}", r"linux-headers-\S+")
-    common = debian.dependency(headers, r"linux-headers-\S+-common")
-    kbuild = debian.dependency(headers, r"linux-kbuild-\S+")
-    debian.unpack([image, headers, common, kbuild], root)
+    if name in _SUITES:
+        with tempfile.TemporaryDirectory(dir=root) as state:
+            suite = suites.Suite(_SUITES[name], Path(state))
+            packages = _stock_packages(name, suite.dependency)
+            suite.unpack(packages, root)
+        # The headers ask for their own release's version of gcc, which the host lacks.
+        variables = root / "usr/src" / packages[1] / ".kernelvariables"
+        variables.write_text(re.sub(r"gcc-\d+", "gcc", variables.read_text()))
+    else:
+        packages = _stock_packages(name, debian.dependency)
+        debian.unpack(packages, root)
+    image, headers, *_ = packages
 
     # The headers' Makefile names the place where dpkg would have put them.
     makefile = root / "usr/src" / headers / "Makefile"

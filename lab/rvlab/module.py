@@ -12,7 +12,11 @@ from .host import BUILD, JOBS, TOP, run, say
 BUILD_MODULE = TOP / "compat/build-module"
 TOOLCHAIN = ("gcc", "make", "libelf1", "pahole")
 TEST_OPTIONS = ("CONFIG_INFINIBAND_RV_FAULT_INJECTION=y", "CONFIG_INFINIBAND_RV_KUNIT_TEST=y")
-_DEBUG_OPTIONS = (*TEST_OPTIONS, "RV_GCOV=y")
+_OPTIONS = {
+    "debug": (*TEST_OPTIONS, "RV_GCOV=y"),
+    # Its 9p reads a page at a time, so debugging information would add a minute to a boot.
+    "5.10": ("CONFIG_DEBUG_INFO=",),
+}
 _KEPT_MODULES = 24
 # Beside rv.ko: what its build printed.
 LOG = "build.log"
@@ -28,7 +32,7 @@ def _fingerprint(kernel: kernels.Kernel) -> str:
 def _build(kernel: kernels.Kernel, into: Path, keep: Path) -> None:
     debian.require(*TOOLCHAIN)
     say(f"building rv.ko for Linux {kernel.release}")
-    options = _DEBUG_OPTIONS if kernel.debug else ()
+    options = _OPTIONS.get(kernel.name, ())
     log = run(BUILD_MODULE, kernel.kdir, into, f"-j{JOBS}", "W=1", *options)
     (keep / LOG).write_text(log)
     # An object that is up to date would not repeat its warnings in the next log.

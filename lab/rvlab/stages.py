@@ -144,6 +144,8 @@ _DEBUG_SUITES = (
     replace(_TOOLS, patterns=("rvctl_view_test", "rvctl_netlink_test", "rvctl_*_user_mode_test")),
     replace(_SELFTESTS, patterns=_REGISTRATION, force_fr=True),
 )
+# Fast registration has shims of its own on the oldest kernel.
+_SHIM_SUITES = (_SELFTESTS, replace(_SELFTESTS, patterns=_REGISTRATION, force_fr=True))
 # The programs that follow the guest's personality, and the others that each one affects.
 _ADAPTER_SUBJECTS = ("adapter_keys", "adapter_lane")
 _AFFECTED = {
@@ -164,10 +166,11 @@ DEFAULT = (
     *_STATIC,
     COVERAGE_STAGE,
     *("6.12/tools", "debug+irdma/traits", "6.12+irdma/selftests", "6.12+irdma/psm3", "6.12/psm3"),
-    *("6.12/selftests", "6.1/selftests", "6.1/selftests-fr", "6.12/32bit", "6.12/runner"),
+    *("6.12/selftests", "5.10/shims", "6.1/selftests-fr", "6.12/32bit", "6.12/runner"),
     *("debug+bnxt_re/traits", "6.12+irdma/pair", "6.12/pair", "6.1/pair-fr"),
     *("6.12+hfi1/traits", "6.12+mlx5/traits", "6.12+bnxt_re/traits", "6.12+plain/traits"),
     *("6.12/adapter", "6.12/tools-pair", "6.12+mlx5/tools-gpu", "install", "client"),
+    "container",
 )
 
 
@@ -193,11 +196,14 @@ def stages() -> Iterator[Stage]:
         yield Stage(name, partial(_on_host, argv))
     install_test = (LAB / "tests/install_test",)
     yield Stage("install", partial(_on_host, install_test), ("tools-tests", "6.12"))
+    container_test = (LAB / "tests/container_test",)
+    yield Stage("container", partial(_on_host, container_test), ("tools-tests", "6.12"))
     yield Stage("client", partial(_on_host, (LAB / "tests/psm3_test",)), ("lab-psm3",))
     for kernel in ("6.12", "debug"):
         run = partial(_on_host, (LAB / "tests/adapter_test", kernel))
         yield Stage(f"{kernel}/adapter", run, (f"{kernel}+plain",))
     yield _guest_stage(COVERAGE_STAGE, _DEBUG_SUITES)
+    yield _guest_stage("5.10/shims", _SHIM_SUITES)
     for kernel in KERNELS:
         for name, suites in _SUITES.items():
             yield _guest_stage(f"{kernel}/{name}", suites)

@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-3-Clause
-"""Packages of a later Debian release, from the host's mirror.  The host's apt does not see them."""
+"""Packages of another Debian release, from the host's mirror.  The host's apt does not see them."""
 
 import hashlib
+import re
 import tempfile
 from pathlib import Path
 
@@ -11,37 +12,56 @@ from .host import LabError, run, say
 _KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
 
 
-def _mirror() -> str:
-    wanted = ("--format", "$(REPO_URI)", "Origin: Debian", "Label: Debian")
+def _mirror(label: str) -> str:
+    wanted = ("--format", "$(REPO_URI)", "Origin: Debian", f"Label: {label}")
     if mirrors := run("apt-get", "indextargets", *wanted).split():
         return mirrors[0]
-    raise LabError('apt knows no mirror of Debian; run "apt-get update"')
+    raise LabError(f'apt knows no mirror of {label}; run "apt-get update"')
 
 
-def _download(kind: str, suite: str, request: tuple[str, ...], state: Path) -> None:
-    """Has apt, with package lists of its own in a directory, download into that directory."""
-    debian.require("debian-archive-keyring")
-    (state / "lists/partial").mkdir(parents=True)
-    index = "Sources" if kind == "deb-src" else "Packages"
-    (state / "sources.list").write_text(
-        f"{kind} [signed-by={_KEYRING} target={index}] {_mirror()} {suite} main\n"
-    )
-    settings = (
-        *(f"Dir::Etc::SourceList={state}/sources.list", "Dir::Etc::SourceParts=-"),
-        *(f"Dir::State::Lists={state}/lists", f"Dir::Cache={state}"),
-    )
-    apt_get = ("apt-get", *(f"--option={setting}" for setting in settings))
-    run(*apt_get, "update")
-    run(*apt_get, *request, cwd=state)
+class Suite:
+    """One suite's package lists, in a directory that also receives the downloads."""
+
+    def __init__(self, name: str, state: Path, kind: str = "deb") -> None:
+        debian.require("debian-archive-keyring")
+        (state / "lists/partial").mkdir(parents=True)
+        index = "Sources" if kind == "deb-src" else "Packages"
+        mirror = _mirror("Debian-Security" if name.endswith("-security") else "Debian")
+        (state / "sources.list").write_text(
+            f"{kind} [signed-by={_KEYRING} target={index}] {mirror} {name} main\n"
+        )
+        settings = (
+            *(f"Dir::Etc::SourceList={state}/sources.list", "Dir::Etc::SourceParts=-"),
+            *(f"Dir::State::Lists={state}/lists", f"Dir::Cache={state}"),
+            # Or apt would prefer the host's own version of a package, where that is later.
+            "Dir::State::status=/dev/null",
+        )
+        self._name, self._state = name, state
+        self._options = [f"--option={setting}" for setting in settings]
+        self.apt_get("update")
+
+    def apt_get(self, *request: str) -> None:
+        run("apt-get", *self._options, *request, cwd=self._state)
+
+    def dependency(self, package: str, pattern: str) -> str:
+        """Names the dependency of a package that matches the pattern."""
+        listing = run("apt-cache", *self._options, "depends", package)
+        if found := re.search(rf"Depends: ({pattern})$", listing, re.MULTILINE):
+            return found[1]
+        raise LabError(f"{package} of Debian's {self._name} depends on nothing like {pattern}")
+
+    def unpack(self, packages: list[str], into: Path) -> None:
+        """Downloads packages and unpacks their files."""
+        say(f"downloading {' '.join(packages)} of Debian's {self._name} into {into}")
+        self.apt_get("download", *packages)
+        for archive in self._state.glob("*.deb"):
+            run("dpkg-deb", "-x", archive, into)
+            archive.unlink()
 
 
 def unpack(suite: str, packages: list[str], into: Path) -> None:
-    """Downloads packages of a suite and unpacks their files."""
-    say(f"downloading {' '.join(packages)} of Debian's {suite} into {into}")
     with tempfile.TemporaryDirectory(dir=into) as name:
-        _download("deb", suite, ("download", *packages), Path(name))
-        for archive in Path(name).glob("*.deb"):
-            run("dpkg-deb", "-x", archive, into)
+        Suite(suite, Path(name)).unpack(packages, into)
 
 
 def unpack_upstream(suite: str, package: str, sha256: str, into: Path) -> None:
@@ -49,8 +69,8 @@ def unpack_upstream(suite: str, package: str, sha256: str, into: Path) -> None:
     debian.require("xz-utils")
     say(f"downloading the source of {package} of Debian's {suite} into {into}")
     with tempfile.TemporaryDirectory(dir=into) as name:
-        request = ("source", "--download-only", "--tar-only", package)
-        _download("deb-src", suite, request, Path(name))
+        sources = Suite(suite, Path(name), "deb-src")
+        sources.apt_get("source", "--download-only", "--tar-only", package)
         archive = next(Path(name).glob(f"{package}_*.orig.tar.*"))
         found = hashlib.sha256(archive.read_bytes()).hexdigest()
         if found != sha256:

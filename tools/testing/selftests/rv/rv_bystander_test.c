@@ -130,6 +130,8 @@ TEST_F(fresh, a_backlog_is_charged_to_its_rank_until_it_is_discarded)
 	long long before;
 
 	require(_metadata, slowdown() == 1, "a kernel that is quick enough for 14,400 writes");
+	require(_metadata, !kernel_is_before(5, 14),
+		"a kernel that lets modules charge in softirq");
 	enter_group(_metadata, "+memory");
 	ASSERT_EQ(0, connect_four());
 	before = file_number("", GROUP "/memory.current");
@@ -200,6 +202,7 @@ TEST_F(fresh, a_repair_does_not_wait_for_a_client_that_is_behind)
 static void expect_a_bound_without_the_extension(struct __test_metadata *_metadata,
 						 struct end *plain, struct end *extended)
 {
+	require_rnr_pauses(_metadata);
 	override_param(_metadata, "max_backlog", BACKLOG);
 	drop_the_extension(_metadata);
 	plain->rank.params.cq_entries = 2 * MANY;

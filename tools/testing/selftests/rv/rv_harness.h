@@ -152,6 +152,23 @@ static inline bool adapter_may_lose_events(void)
 	return personality_is("bnxt_re") || personality_is("plain");
 }
 
+/* If it is built in, rxe has no entry in /sys/module. */
+static inline bool have_rxe(void)
+{
+	char text[8];
+
+	return !access("/sys/module/rdma_rxe", F_OK) ||
+	       (file_read(text, sizeof(text), "/sys/class/infiniband/%s/node_desc",
+			  nodes[0].dev) > 0 && !strcmp(text, "rxe"));
+}
+
+/* An older rxe retries without a pause, and between its own addresses never leaves softirq. */
+static inline void require_rnr_pauses(struct __test_metadata *_metadata)
+{
+	require(_metadata, !kernel_is_before(6, 0) || !have_rxe(),
+		"an rxe that waits for its RNR timer");
+}
+
 static inline void retry_rnr_for_ever(struct __test_metadata *_metadata)
 {
 	if (on_test_adapter())
@@ -180,6 +197,7 @@ static inline void let_rings_delay_repairs(struct __test_metadata *_metadata)
 /* And a full ring can hold up its lanes at once.  That is how a test keeps writes in flight. */
 static inline void let_rings_stall_lanes(struct __test_metadata *_metadata)
 {
+	require_rnr_pauses(_metadata);
 	drop_the_extension(_metadata);
 	override_param(_metadata, "max_backlog", 0);
 }
@@ -188,16 +206,6 @@ static inline void place_ends(const struct node *two_nodes)
 {
 	rank_init(&server.rank, &two_nodes[0]);
 	rank_init(&client.rank, &two_nodes[1]);
-}
-
-/* If it is built in, rxe has no entry in /sys/module. */
-static inline bool have_rxe(void)
-{
-	char text[8];
-
-	return !access("/sys/module/rdma_rxe", F_OK) ||
-	       (file_read(text, sizeof(text), "/sys/class/infiniband/%s/node_desc",
-			  nodes[0].dev) > 0 && !strcmp(text, "rxe"));
 }
 
 /* Makes an adapter for the length of the test, and places both ends on it. */

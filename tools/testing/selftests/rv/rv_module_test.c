@@ -111,6 +111,7 @@ TEST_F(fresh, user_regions_can_be_turned_off)
 
 TEST_F(fresh, unloading_waits_for_no_write_and_leaves_nothing)
 {
+	require_rnr_pauses(_metadata);
 	allow_reload(_metadata);
 	retry_rnr_for_ever(_metadata);
 	ASSERT_EQ(0, param_set("extend_wire", 0) ?: param_set("max_backlog", 0));

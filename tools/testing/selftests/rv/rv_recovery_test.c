@@ -231,8 +231,11 @@ TEST_F(fresh, both_ends_can_close_during_a_repair)
  */
 TEST_F(fresh, heartbeats_find_a_lost_address_and_eio_follows)
 {
-	struct adapter *adapter = use_own_adapter(_metadata);
+	struct adapter *adapter;
 
+	/* An older rxe loses its place in QP1's queue, and the CM then waits for ever. */
+	require(_metadata, !kernel_is_before(6, 0), "an rxe that steps past a failed send");
+	adapter = use_own_adapter(_metadata);
 	give_up_after_a_second();
 	ASSERT_TRUE(wait_for(connected_in_time()));
 	ASSERT_EQ(0, address_del(adapter->name, "198.18.0.3"));

@@ -8,9 +8,21 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/utsname.h>
 #include <time.h>
 
 #include "util.h"
+
+bool kernel_is_before(unsigned int major, unsigned int minor)
+{
+	struct utsname system;
+	unsigned long first;
+	char *dot;
+
+	uname(&system);
+	first = strtoul(system.release, &dot, 10);
+	return first < major || (first == major && strtoul(dot + 1, NULL, 10) < minor);
+}
 
 __u64 now_ms(void)
 {

@@ -24,6 +24,8 @@
 
 __u64 now_ms(void);
 
+bool kernel_is_before(unsigned int major, unsigned int minor);
+
 /* How long to wait for something that must happen: $RV_TIMEOUT seconds, or 30. */
 unsigned int patience_ms(void);
 
