@@ -47,6 +47,18 @@ static int post(struct rv_mailbox *mailbox, struct errand *errand)
 	return ret;
 }
 
+/*
+ * A mailbox that has replaced the sender may have its index too, and could take the receipt
+ * for its own.  It shows in the address once it is added, and in the slot once it has sent.
+ */
+static bool is_sender_current(struct rv_mailbox *mailbox, const struct contact *contact)
+{
+	const struct slot *slot = slot_at(mailbox, mailbox->inbox, number_of(mailbox, contact));
+
+	return contact->taken_nonce == contact->address.nonce &&
+	       contact->taken_nonce == __atomic_load_n(&slot->nonce, __ATOMIC_RELAXED);
+}
+
 /* Returns false if it is to be tried again.  What cannot succeed stays due, for a later add. */
 static bool attempt(struct rv_mailbox *mailbox, struct errand *errand)
 {
@@ -61,7 +73,7 @@ static bool attempt(struct rv_mailbox *mailbox, struct errand *errand)
 		ret = rv_peer_wait_repair(contact->peer, &errand->ticket, 0);
 	if (!ret) {
 		errand->failed = false;
-		if (!is_message(errand) || contact->awaited_tag)
+		if (is_message(errand) ? contact->awaited_tag : is_sender_current(mailbox, contact))
 			ret = post(mailbox, errand);
 	}
 	errand->due = ret;

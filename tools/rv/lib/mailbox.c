@@ -56,6 +56,7 @@ static int join(struct rv_mailbox *mailbox, const struct rv_endpoint *owner)
 {
 	struct rv_options options = owner->options;
 
+	options.size = sizeof(options);
 	options.flags = (options.flags & ~RV_OPEN_DMABUF) | RV_OPEN_CLOSE_EVENTS;
 	options.cache_mib = howmany(2 * mailbox->box_size, MIB);
 	options.ring_size = MIN((mailbox->options.count + 8ULL) * EVENTS_PER_NUMBER,
@@ -78,7 +79,7 @@ static int allocate(struct rv_mailbox *mailbox)
 	/* On older kernels a fork would leave the pinned pages to the child. */
 	if (!mailbox->contacts || !mailbox->copy || madvise(boxes, 2 * size, MADV_DONTFORK))
 		return fail(ENOMEM, "out of memory");
-	if (getrandom(&mailbox->serial, sizeof(mailbox->serial), 0) < 0)
+	if (getrandom(&mailbox->nonce, sizeof(mailbox->nonce), 0) < 0)
 		return fail(errno, "cannot get random bytes: %m");
 
 	return region_get(mailbox->endpoint, mailbox->inbox, size, RV_ACCESS_REMOTE_WRITE,
@@ -93,7 +94,7 @@ static void make_addr(struct rv_mailbox *mailbox, const struct rv_endpoint *owne
 		.rkey = htobe32(mailbox->inbox_region.rkey),
 		.number = htobe32(mailbox->options.number),
 		.count = htobe32(mailbox->options.count),
-		.nonce = htobe32(mailbox->serial),
+		.nonce = htobe32(mailbox->nonce),
 		.index = htobe16(mailbox->endpoint->info.index),
 		.max_length = htobe16(mailbox->options.max_length),
 	};
@@ -181,7 +182,6 @@ static void meet(struct rv_mailbox *mailbox, struct contact *contact,
 	if (memcmp(&contact->address, address, sizeof(*address))) {
 		contact->address = *address;
 		contact->awaited_tag = 0;
-		contact->sent = mailbox->serial;
 		/* Its first message may have been received already. */
 		contact->errands[RECEIPT].due = contact->owed_tag;
 	}

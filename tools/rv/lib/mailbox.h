@@ -11,7 +11,8 @@
  * A write that fails is posted again after the repair, so either kind can come twice,
  * and events of different QPs come in any order.  Hence an event only says where to
  * look.  The slot itself tells whether it is whole, by a checksum, and whether it is new,
- * by a serial number.  A receipt has the tag that its message asked for, and these rotate.
+ * by its sender's nonce and a serial number.  A receipt has the tag that its message asked
+ * for, and these rotate.  It goes only to the mailbox with that nonce.
  *
  * Both sides may run different releases, so the address, the slot and the tags are fixed.
  */
@@ -35,7 +36,8 @@ struct mailbox_address {
 
 struct slot {
 	__be64 checksum;	/* of all that follows, to the message's end */
-	__be64 serial;
+	__be32 nonce;		/* of the mailbox that wrote it */
+	__be32 serial;
 	__be32 receipt_tag;
 	__be32 length;
 	uint8_t bytes[];
@@ -61,12 +63,13 @@ struct contact {
 	struct mailbox_address address;
 	struct errand errands[ERRAND_KINDS];
 
-	uint32_t sent;		/* messages */
+	uint32_t sent;		/* messages; the latest one's serial */
 	uint32_t awaited_tag;	/* of the receipt; 0 while our slot over there is free */
 	uint8_t failures;	/* of the latest message */
 	uint8_t refusal;	/* the status at which that was given up, or 0 */
 
-	__be64 taken_serial;	/* of the latest message that was received */
+	__be32 taken_nonce;	/* of the latest message that was received */
+	__be32 taken_serial;
 	uint32_t owed_tag;	/* of its receipt */
 	bool listed;		/* in &rv_mailbox.callers */
 
@@ -77,13 +80,13 @@ struct rv_mailbox {
 	struct rv_endpoint *endpoint;
 	struct rv_mailbox_options options;
 	struct rv_addr addr;
+	uint32_t nonce;
 	size_t stride, box_size;	/* of a slot, and of all */
 	uint8_t *inbox, *outbox;	/* one mapping */
 	struct rv_region inbox_region, outbox_region;
 
 	pthread_mutex_t lock;		/* the rest, and the outbox; never held while asleep */
 	bool reading;			/* a thread waits for the endpoint's completions */
-	uint64_t serial;		/* starts at random */
 	struct slot *copy;		/* of a slot of the inbox, which may change at any time */
 	struct contact *contacts;
 

@@ -10,7 +10,7 @@ static __be64 checksum(const struct slot *slot)
 	const uint8_t *end = slot->bytes + be32toh(slot->length);
 	uint64_t sum = 0xcbf29ce484222325ULL;
 
-	for (const uint8_t *byte = (const uint8_t *)&slot->serial; byte < end; byte++)
+	for (const uint8_t *byte = (const uint8_t *)&slot->nonce; byte < end; byte++)
 		sum = (sum ^ *byte) * 0x100000001b3ULL;
 	return htobe64(sum);
 }
@@ -54,13 +54,23 @@ static void see_receipt_through(struct rv_mailbox *mailbox, struct contact *cont
 	courier_wait(mailbox, contact, has_answered, deadline);
 }
 
-/* Tags below the count announce messages.  The others are dealt out among the numbers. */
-static uint32_t next_receipt_tag(struct rv_mailbox *mailbox, struct contact *contact)
+/*
+ * Tags below the count announce messages.  The others are dealt out among the numbers.
+ * The nonce starts a rank's successor at another of them.
+ */
+static uint32_t receipt_tag(struct rv_mailbox *mailbox, struct contact *contact)
 {
 	uint32_t count = mailbox->options.count;
 	uint32_t rounds = (mailbox->endpoint->info.max_tag + 1) / count - 1;
+	uint32_t round = ((uint64_t)mailbox->nonce + contact->sent) % rounds;
 
-	return (1 + contact->sent++ % rounds) * count + number_of(mailbox, contact);
+	return (1 + round) * count + number_of(mailbox, contact);
+}
+
+static bool is_own_receipt_tag(const struct rv_mailbox *mailbox, uint32_t tag)
+{
+	return tag >= mailbox->options.count && tag <= mailbox->endpoint->info.max_tag &&
+	       tag % mailbox->options.count == mailbox->options.number;
 }
 
 static void dispatch(struct rv_mailbox *mailbox, struct contact *contact, const void *message,
@@ -68,9 +78,11 @@ static void dispatch(struct rv_mailbox *mailbox, struct contact *contact, const 
 {
 	struct slot *slot = slot_at(mailbox, mailbox->outbox, number_of(mailbox, contact));
 
-	contact->awaited_tag = next_receipt_tag(mailbox, contact);
+	contact->sent++;
+	contact->awaited_tag = receipt_tag(mailbox, contact);
 	contact->failures = 0;
-	slot->serial = htobe64(++mailbox->serial);
+	slot->nonce = htobe32(mailbox->nonce);
+	slot->serial = htobe32(contact->sent);
 	slot->receipt_tag = htobe32(contact->awaited_tag);
 	slot->length = htobe32(length);
 	if (length)
@@ -139,7 +151,8 @@ static bool has_message(struct rv_mailbox *mailbox, struct contact *contact)
 	memcpy(copy, slot, sizeof(*copy) + mailbox->options.max_length);
 	/* The compiler must not go back to the slot for what is checked below. */
 	__atomic_signal_fence(__ATOMIC_SEQ_CST);
-	return copy->serial != contact->taken_serial &&
+	return (copy->nonce != contact->taken_nonce || copy->serial != contact->taken_serial) &&
+	       is_own_receipt_tag(mailbox, be32toh(copy->receipt_tag)) &&
 	       be32toh(copy->length) <= mailbox->options.max_length &&
 	       copy->checksum == checksum(copy);
 }
@@ -170,6 +183,7 @@ static int take(struct rv_mailbox *mailbox, struct contact *contact, void *buffe
 			    length, room);
 	if (length)
 		memcpy(buffer, copy->bytes, length);
+	contact->taken_nonce = copy->nonce;
 	contact->taken_serial = copy->serial;
 	contact->owed_tag = be32toh(copy->receipt_tag);
 	unlist(mailbox, contact);

@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-3-Clause
 /* Mailboxes: each message once, whole and in order, whatever happens to the writes. */
 #include <dlfcn.h>
+#include <endian.h>
 #include <infiniband/verbs.h>
+#include <limits.h>
 #include <pthread.h>
 #include <stdio.h>
 
@@ -37,6 +39,20 @@ static __thread bool spoilt[2 * COUNT];
 static int faults;
 /* So many receipts find the queues full. */
 static int refusals;
+static int receipts;
+/* Unless it is 0, messages ask for their receipts under this tag. */
+static uint32_t wrong_tag;
+
+/* A slot has its checksum first, and the tag at byte 16. */
+static void replace_tag(uint8_t *slot, size_t length)
+{
+	uint64_t sum = 0xcbf29ce484222325ULL;
+
+	*(uint32_t *)(slot + 16) = htobe32(wrong_tag);
+	for (size_t at = sizeof(sum); at < length; at++)
+		sum = (sum ^ slot[at]) * 0x100000001b3ULL;
+	*(uint64_t *)slot = htobe64(sum);
+}
 
 int rv_post(struct rv_endpoint *endpoint, const struct rv_write *given, struct rv_ticket *ticket)
 {
@@ -45,6 +61,10 @@ int rv_post(struct rv_endpoint *endpoint, const struct rv_write *given, struct r
 
 	if (!write.length && refusals && refusals--)
 		return -EAGAIN;
+	if (!write.length)
+		__atomic_add_fetch(&receipts, 1, __ATOMIC_RELAXED);
+	else if (wrong_tag)
+		replace_tag((uint8_t *)write.source, write.length);
 	if (fault == ARRIVE_IN_PART && !spoilt[write.id])
 		write.length /= 2;
 	ret = REAL(rv_post)(endpoint, &write, ticket);
@@ -178,6 +198,22 @@ CASE(a_key_is_exchanged_with_the_fewest_ranks)
 {
 	options.index_bits = 1;
 	check_key_exchange();
+}
+
+CASE(endpoints_without_options_have_mailboxes)
+{
+	struct rank *ranks[] = { &a, &b };
+
+	for (int i = 0; i < 2; i++) {
+		struct end *end = &ranks[i]->end;
+
+		end->port.size = sizeof(end->port);
+		CHECK_OK(rv_find_port(node_address(i), &end->port));
+		CHECK_OK(rv_open(&end->port, NULL, &end->endpoint));
+		open_mailbox(ranks[i], i);
+	}
+	introduce(&a, &b);
+	check_message(&a, &b, "by default");
 }
 
 /* So many numbers leave each 31 tags for receipts, which then come round again. */
@@ -421,6 +457,58 @@ CASE(a_closed_mailbox_is_given_up_and_replaced)
 	CHECK_EQ(rv_mailbox_add(a.mailbox, &b.addr), b.number);
 	check_message(&a, &b, "to the new one");
 	check_message(&b, &a, "again");
+}
+
+static void restart_b(void)
+{
+	rv_mailbox_close(b.mailbox);
+	open_mailbox(&b, b.number);
+	CHECK_EQ(rv_mailbox_add(b.mailbox, &a.addr), a.number);
+}
+
+CASE(a_successor_that_is_added_gets_no_old_receipt)
+{
+	pair_open();
+	CHECK_OK(send_text(&b, &a, "old", patience_ms()));
+	rv_mailbox_remove(a.mailbox, b.number);
+	check_text(&a, RV_MAILBOX_ANY, &b, "old");
+	restart_b();
+	CHECK_EQ(rv_mailbox_add(a.mailbox, &b.addr), b.number);
+	CHECK_OK(rv_mailbox_flush(a.mailbox, b.number, patience_ms()));
+	CHECK_EQ(receipts, 0);
+	check_message(&b, &a, "new");
+	check_message(&b, &a, "next");
+}
+
+CASE(a_successor_that_has_sent_gets_no_old_receipt)
+{
+	char buffer[8];
+
+	pair_open();
+	CHECK_OK(send_text(&b, &a, "old", patience_ms()));
+	refusals = INT_MAX;
+	CHECK_EQ(rv_mailbox_receive(a.mailbox, b.number, buffer, 8, NULL, 0), 3);
+	restart_b();
+	CHECK_OK(send_text(&b, &a, "new", patience_ms()));
+	refusals = 0;
+	CHECK_OK(rv_mailbox_flush(a.mailbox, b.number, patience_ms()));
+	CHECK_EQ(receipts, 0);
+	check_text(&a, b.number, &b, "new");
+}
+
+/* The last tag is one that @a could be asked for, and shows that the checksums are right. */
+CASE(a_slot_with_an_impossible_receipt_tag_is_no_message)
+{
+	const uint32_t tags[] = { 1U << 31, 1, COUNT + 1, COUNT };
+
+	pair_open();
+	for (int i = 0; i < 4; i++) {
+		check_empty(&a);
+		restart_b();
+		wrong_tag = tags[i];
+		CHECK_OK(send_text(&b, &a, "odd", patience_ms()));
+	}
+	check_text(&a, b.number, &b, "odd");
 }
 
 CASE(adding_the_same_mailbox_again_loses_nothing)
