@@ -95,6 +95,14 @@ static char *local_address(void)
 	return format("%.*s", (int)strcspn(text, "%"), text);
 }
 
+/* The kernel no longer tells once the other side has reset the connection. */
+static void note_tcp_peer(struct session *session)
+{
+	socklen_t length = sizeof(session->tcp_peer);
+
+	getpeername(control, (struct sockaddr *)&session->tcp_peer, &length);
+}
+
 static void send_plan(struct session *session)
 {
 	struct plan *plan = &session->plan;
@@ -304,6 +312,7 @@ void session_accept(struct session *session, const char *address)
 	if (control < 0)
 		die(EXIT_FAULT, "cannot listen on TCP port %" PRIu64 ": %s; %s", session->tcp_port,
 		    tcp_strerror(control), "check the address and --port");
+	note_tcp_peer(session);
 	receive_plan(session);
 }
 
@@ -321,6 +330,7 @@ void session_meet(struct session *session, const char *host)
 			die(EXIT_FAULT, "cannot reach %s on TCP port %" PRIu64 ": %s; %s", host,
 			    session->tcp_port, tcp_strerror(control),
 			    "run the same command there with --listen");
+		note_tcp_peer(session);
 		send_plan(session);
 	}
 	session_choose_port(session);

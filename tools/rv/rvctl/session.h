@@ -10,6 +10,8 @@
 #ifndef RVCTL_SESSION_H
 #define RVCTL_SESSION_H
 
+#include <sys/socket.h>
+
 #include "rvctl.h"
 #include "wire.h"
 
@@ -52,6 +54,7 @@ struct session {
 	uint64_t wait_s;	/* of a server for its client; 0 for no limit */
 	struct plan plan;
 
+	struct sockaddr_storage tcp_peer;	/* AF_UNSPEC if it is not known */
 	struct rv_port port;
 	struct rv_endpoint *endpoint;
 	struct rv_peer *peer;

@@ -12,6 +12,7 @@
 
 #define NET		"192.168.78."
 #define NEAR		NET "100"
+#define TWIN		"192.168.79.1"
 #define HOSTS		8
 #define INCOMPLETE	6
 #define LIST		"/tmp/survey-hosts"
@@ -185,6 +186,33 @@ CASE(this_node_is_no_fault_and_its_listener_ends)
 	finish(own, 0);
 }
 
+static void remove_twin(void)
+{
+	run("ip route delete local " TWIN " dev lo");
+}
+
+/* With that route, this guest answers at an address that none of its interfaces has. */
+CASE(a_host_with_this_nodes_rdma_address_is_bad)
+{
+	struct command twin;
+
+	run("ip route add local " TWIN " dev lo");
+	atexit(remove_twin);
+	twin = listen_at(NULL, text("-d %s " TWIN, node_address(0)));
+	check_host(rvctl(1, NULL, "survey -j -w %d -d %s " TWIN, patience_ms() / 1000,
+			 node_address(0)).json, TWIN, "cannot-connect", "this node's RDMA address");
+	finish(twin, 1);
+}
+
+CASE(this_node_is_known_under_another_address)
+{
+	struct command own = listen_at(NULL, text("-d %s", node_address(0)));
+
+	check_host(rvctl(INCOMPLETE, NULL, "survey -j -w %d -d %s %s", patience_ms() / 1000,
+			 node_address(0), node_address(1)).json, node_address(1), "self", "");
+	finish(own, 0);
+}
+
 CASE(a_fault_of_this_node_blames_no_host)
 {
 	struct json_object *report;
@@ -209,7 +237,7 @@ CASE(listeners_are_launched_in_turn)
 {
 	char *hosts = text("%s %s %s", node_address(1), node_address(2), node_address(3));
 	char *call = text("|rvctl|survey|--listen|--port|18521|--timeout|%d|--wait|%d|\n",
-			  patience_ms() / 1000, patience_ms() / 1000);
+			  patience_ms() / 1000, patience_ms() / 1000 + 5);
 	char *output;
 
 	write_launcher("printf '%s|' \"${@:2}\" >>$1; echo >>$1; exec \"${@:3}\" \"$2\"");
@@ -231,6 +259,28 @@ CASE(a_launcher_that_fails_is_quoted)
 	report = rvctl(1, without_dns, "survey -j --via " LAUNCHER " bare dead").json;
 	check_host(report, "bare", "no-rv", "status 127: rvctl: command not found");
 	check_host(report, "dead", "unreachable", "status 255: No route\\x1b[2J");
+}
+
+/* The listener is at another address, as if behind a firewall. */
+CASE(a_listener_that_is_never_reached_hides_no_cause)
+{
+	write_launcher(text("exec \"${@:2}\" %s", node_address(2)));
+	CHECK_HAS(shell("rvctl survey --via " LAUNCHER " -w 1 -d %s %s || test $? = 1",
+			node_address(0), node_address(1)), "unreachable: cannot reach");
+}
+
+/* The first host fails once the port is down, and the second has not begun. */
+CASE(a_port_that_goes_down_here_blames_no_host)
+{
+	char *hosts = text("%s %s", node_address(1), node_address(2)), *output;
+
+	add_network();
+	write_launcher("ip link set near0 down; exec \"${@:2}\" -d absent \"$1\"");
+	output = shell("rvctl survey --via " LAUNCHER " -P 1 -w %d -d " NEAR " %s || test $? = %d",
+		       patience_ms() / 1000, hosts, INCOMPLETE);
+	CHECK_HAS(output, "0 ok, 0 bad, 2 untested");
+	CHECK_HAS(output, text("%s: untested: on this node: ", node_address(1)));
+	CHECK_HAS(output, text("%s: untested: on this node: ", node_address(2)));
 }
 
 static bool has_ended(const char *pid)
@@ -303,6 +353,8 @@ CASE(lists_are_read_as_people_write_them)
 	}
 	CHECK_TEXT(names_in(rvctl(1, list_as_input, "survey -j -f - r[1-2]n[9-10] ::1").json),
 		   "r1n9 r1n10 r2n9 r2n10 ::1 n08 n09 n10 login ");
+	CHECK_TEXT(names_in(rvctl(1, without_dns, "survey -j n1 slots=4 n2 slots=4").json),
+		   "n1 n2 ");
 }
 
 CASE(mistakes_in_a_list_are_named_and_run_nothing)
@@ -335,6 +387,7 @@ CASE(mistakes_in_a_list_are_named_and_run_nothing)
 	WRITE_FILE(LIST, "\xff\xfen\0001\0");
 	CHECK_HAS(rvctl(2, without_dns, "survey -f " LIST).err, "UTF-16");
 	CHECK_HAS(rvctl(2, without_dns, "survey n%0300d", 1).err, "too long");
+	CHECK_HAS(rvctl(2, without_dns, "survey slots=4 n1").err, "is not a host's name");
 	CHECK_HAS(rvctl(2, NULL, "survey -f /tmp").err, "Is a directory");
 	CHECK_HAS(rvctl(2, NULL, "survey --via= n1").err, "--via needs a command");
 	CHECK_HAS(rvctl(2, NULL, "survey --listen n1 n2").err, "one address at most");

@@ -246,7 +246,7 @@ const struct command survey_command = {
 		  .number = &slow_factor, .least = 2, .most = UINT32_MAX },
 		SESSION_OPTIONS(session, 10),
 		{ "wait", 0, "SECONDS", "a listener gives up if no client has come [never]",
-		  .number = &session.wait_s, .least = 1, .most = MAX_TIMEOUT_S },
+		  .number = &session.wait_s, .least = 1, .most = MAX_WAIT_S },
 		{}
 	},
 	.most_operands = INT_MAX,

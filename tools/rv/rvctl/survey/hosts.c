@@ -137,9 +137,10 @@ static void cut_rank_count(char *word)
 		*colon = 0;
 }
 
-static void add_words(struct hosts *hosts, const char *place, const char *text)
+/* @first is whether no host comes before @text, to which a setting could belong. */
+static void add_words(struct hosts *hosts, const char *place, const char *text, bool first)
 {
-	for (bool first = true; *(text += strspn(text, SEPARATORS)); first = false) {
+	for (; *(text += strspn(text, SEPARATORS)); first = false) {
 		scoped_text *word = must(strndup(text, word_length(text)));
 		struct reader reader = { hosts, place, word, 0 };
 
@@ -153,7 +154,7 @@ static void add_words(struct hosts *hosts, const char *place, const char *text)
 
 void hosts_add_operand(struct hosts *hosts, const char *operand)
 {
-	add_words(hosts, "", operand);
+	add_words(hosts, "", operand, !hosts->count);
 }
 
 static char *read_text(const char *path)
@@ -187,7 +188,7 @@ void hosts_add_file(struct hosts *hosts, const char *path)
 		scoped_text *words = must(strndup(line, strcspn(line, "#\r\n")));
 		scoped_text *place = format("%s, line %zu: ", path, number);
 
-		add_words(hosts, place, words);
+		add_words(hosts, place, words, true);
 		line += strcspn(line, "\r\n");
 		line += *line == '\r';
 		line += *line == '\n';

@@ -11,6 +11,8 @@
 #include "launcher.h"
 #include "probe.h"
 
+#define MAPPED_PREFIX	"::ffff:"
+
 static struct session *session;
 static struct launcher launcher;
 /* What is found stays in @found until the end, so that a killed probe reports nothing. */
@@ -24,23 +26,33 @@ static bool numeric(const struct sockaddr *address, char *text)
 				       text, NI_MAXHOST, NULL, 0, NI_NUMERICHOST);
 }
 
-/* Without --device, a probe would use the very address that it calls. */
-static bool is_own_address(const char *address)
+static bool is_loopback(const char *address)
+{
+	return !strncmp(address, "127.", 4) || !strcmp(address, "::1");
+}
+
+static bool is_on_an_interface(const char *address)
 {
 	char text[NI_MAXHOST];
 	struct ifaddrs *all;
 	bool own = false;
 
-	if (!strncmp(address, "127.", 4) || !strcmp(address, "::1"))
-		return true;
-	if (session->device)
-		return !strcmp(address, session->port.address);
 	if (getifaddrs(&all))
 		return false;
 	for (struct ifaddrs *one = all; one && !own; one = one->ifa_next)
 		own = numeric(one->ifa_addr, text) && !strcmp(text, address);
 	freeifaddrs(all);
 	return own;
+}
+
+/* Without --device, a probe would use the very address that it calls. */
+static bool is_own_address(const char *address)
+{
+	if (is_loopback(address))
+		return true;
+	if (session->device)
+		return !strcmp(address, session->port.address);
+	return is_on_an_interface(address);
 }
 
 static bool is_this_node(const char *host)
@@ -57,9 +69,31 @@ static bool is_this_node(const char *host)
 	return own;
 }
 
-static bool has_met_itself(void)
+static bool has_same_rdma_address(void)
 {
 	return *session->remote && !strcmp(session->remote, session->port.address);
+}
+
+/* Another host can have this node's RDMA address by mistake. */
+static bool has_met_itself(void)
+{
+	char text[NI_MAXHOST], *peer = text;
+
+	if (!has_same_rdma_address() || !numeric((struct sockaddr *)&session->tcp_peer, text))
+		return false;
+	if (!strncmp(peer, MAPPED_PREFIX, strlen(MAPPED_PREFIX)))
+		peer += strlen(MAPPED_PREFIX);
+	return is_loopback(peer) || is_on_an_interface(peer);
+}
+
+/* If so, rv_last_error() says why. */
+static bool has_this_node_failed(void)
+{
+	struct rv_driver driver = { .size = sizeof(driver) };
+	struct rv_port port = { .size = sizeof(port) };
+
+	return rv_query_driver(&driver) ||
+	       rv_find_port(session->device ?: session->port.address, &port);
 }
 
 static void __noreturn conclude(const char *finding)
@@ -72,6 +106,14 @@ static void __noreturn conclude(const char *finding)
 	if (has_met_itself() || (is_here && found.status == HOST_UNREACHABLE)) {
 		found.status = HOST_SELF;
 		snprintf(found.finding, sizeof(found.finding), "this node tests the others");
+	} else if (has_same_rdma_address()) {
+		snprintf(found.finding, sizeof(found.finding),
+			 "it has this node's RDMA address, %s; give one of them another",
+			 session->remote);
+	} else if (found.status >= HOST_UNREACHABLE && found.status != HOST_CORRUPT &&
+		   has_this_node_failed()) {
+		found.status = HOST_UNTESTED;
+		snprintf(found.finding, sizeof(found.finding), "on this node: %s", rv_last_error());
 	} else if (found.status == HOST_UNREACHABLE && launcher.status > 0) {
 		if (launcher.status == STATUS_NOT_FOUND)
 			found.status = HOST_NO_RV;
@@ -126,7 +168,7 @@ static char *listener_command(void)
 {
 	return format("rvctl survey --listen --port %" PRIu64 " --timeout %" PRIu64
 		      " --wait %" PRIu64, session->tcp_port, session->timeout_s,
-		      session->timeout_s);
+		      session->timeout_s + WAIT_MARGIN_S);
 }
 
 /* Before each step, the status is set to what a failure of that step would mean. */
@@ -138,6 +180,9 @@ void probe_host(const struct probe *probe, struct result *result)
 	before_dying = conclude;
 	signal(SIGINT, end_with_launcher);
 	signal(SIGTERM, end_with_launcher);
+
+	if (has_this_node_failed())
+		die(EXIT_FAULT, "on this node: %s", rv_last_error());
 
 	/* Lists name this node too.  It is called all the same, to let a listener go. */
 	is_here = is_this_node(found.host);

@@ -6,6 +6,10 @@
 #include "../session.h"
 #include "hosts.h"
 
+/* A launched listener outwaits its probe, or its exit would pass for the cause. */
+#define WAIT_MARGIN_S	5
+#define MAX_WAIT_S	(MAX_TIMEOUT_S + WAIT_MARGIN_S)
+
 /* Those from HOST_UNREACHABLE on are bad. */
 enum host_status {
 	HOST_UNTESTED,
