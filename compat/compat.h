@@ -119,7 +119,7 @@ static inline struct vm_area_struct *rv_vma_next(struct rv_vma_iterator *at, uns
 }
 
 #define VMA_ITERATOR(name, mm, start) struct rv_vma_iterator name = { mm, start }
-#define for_each_vma_range(iterator, vma, end) while (((vma) = rv_vma_next(&(iterator), end)))
+#define for_each_vma_range(iterator, vma, end) for (; ((vma) = rv_vma_next(&(iterator), end));)
 #endif
 
 #ifdef RV_LACKS_fault_in_readable
@@ -149,6 +149,23 @@ static inline bool test_bit_acquire(unsigned long nr, const unsigned long *bits)
 	/* The caller says what this pairs with. */
 	return smp_load_acquire(&bits[BIT_WORD(nr)]) & BIT_MASK(nr);
 }
+#endif
+
+#ifdef RV_LACKS_DEFINE_GUARD
+#include <linux/mutex.h>
+static inline struct mutex *rv_guard_lock_mutex(struct mutex *mutex)
+{
+	mutex_lock(mutex);
+	return mutex;
+}
+
+static inline void rv_guard_unlock_mutex(struct mutex **mutex)
+{
+	mutex_unlock(*mutex);
+}
+
+#define guard(kind) struct mutex *__UNIQUE_ID(guard) __maybe_unused \
+	__attribute__((__cleanup__(rv_guard_unlock_##kind))) = rv_guard_lock_##kind
 #endif
 
 #ifdef RV_LACKS_seq_escape_str
