@@ -13,11 +13,14 @@
 /* Whether all of the range can be read without a page fault. */
 bool rv_pages_present(const struct rv_range *range)
 {
-	size_t missing;
+	const char __user *start = (const char __user *)range->start;
+	size_t missing = rv_range_size(range->start, range->last);
 
+	/* fault_in_readable() checks this too, but not in every kernel that it was ported to. */
+	if (!access_ok(start, missing))
+		return false;
 	pagefault_disable();
-	missing = fault_in_readable((const char __user *)range->start,
-				    rv_range_size(range->start, range->last));
+	missing = fault_in_readable(start, missing);
 	pagefault_enable();
 	return !missing;
 }
