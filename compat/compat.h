@@ -229,6 +229,8 @@ static inline u64 rv_mr_provider_max_size(const struct ib_device *ibdev)
 #define rv_mr_provider_max_size(ibdev) rv_replaced_max_size(ibdev)
 /* The build fails if the driver's function has escaped the line above. */
 #define ib_reg_user_mr(...) ((void)rv_replaced_max_size, ib_reg_user_mr(__VA_ARGS__))
+/* rxe's row of providers relies on that function, so rxe is treated as an unknown one. */
+#define RDMA_DRIVER_RXE ((enum rdma_driver_id)-1)
 #define RV_UMEM_NEEDS_CONTEXT
 #endif
 

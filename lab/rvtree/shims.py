@@ -30,13 +30,18 @@ def _probe(kernel: Path) -> list[str]:
         # A link spares make the spaces in the kernel's path.
         Path(name, "linux").symlink_to(kernel)
         Path(name, "driver.mk").touch()
-        make = ("make", "-s", "-f", _COMPAT / "Kbuild", "src=.", "srctree=linux")
+        dialects = " ".join(re.findall(r"-std=\w+", (kernel / "Makefile").read_text()))
+        settings = ("src=.", "srctree=linux", f"KBUILD_CFLAGS={dialects}")
+        make = ("make", "-s", "-f", _COMPAT / "Kbuild", *settings)
         return run(*make, "--eval", "flags: ; @echo $(ccflags-y)", "flags", cwd=Path(name)).split()
 
 
 def needed_by(kernel: Path) -> Shims:
     flags = _probe(kernel)
     files, rules = {}, ""
+
+    if dialect := [flag for flag in flags if flag.startswith(("-std=", "-W"))]:
+        rules += f"ccflags-y += {' '.join(dialect)}\n"
 
     header = (_COMPAT / "compat.h").read_text()
     lacking = {shim[1] for shim in _SHIM.finditer(header) if f"-D{shim[1]}" in flags}
