@@ -185,6 +185,8 @@ CASE(memory_budget)
 	struct end c;
 
 	need_feature(RV_FEATURE_RELEASE);
+	/* Two peers then exceed the budget on every device. */
+	set_parameter("deep_queues", true);
 	options.qps_per_peer = 16;
 	end_open(&b, node_address(1));
 	end_open(&c, node_address(2));
