@@ -103,7 +103,7 @@ enum rv_nl_rank_state {
  * @RV_NL_EVENT_RESTORED: all its QPs are up again
  * @RV_NL_EVENT_FAILED: it is given up, or the job has left it while it would not come up
  * @RV_NL_EVENT_CLOSED: the other side has closed it in good order
- * @RV_NL_EVENT_REFUSED: a first connection keeps being refused, and is still tried
+ * @RV_NL_EVENT_REFUSED: it is refused because the sides disagree, and is still tried
  * @RV_NL_EVENT_UNCLAIMED: it has carried its first write to an index that no rank has
  * @RV_NL_EVENT_ENDED: the job is gone; the cause and the peer are those of its first
  *	failure
@@ -130,7 +130,7 @@ enum rv_nl_event {
  * @RV_NL_CAUSE_NO_REQUEST: the other side has not asked to connect
  * @RV_NL_CAUSE_NO_LISTENER: nothing listens on the service ID there
  * @RV_NL_CAUSE_NO_MATCH: no job with this uid and key expects this port there
- * @RV_NL_CAUSE_UID_DIFFERS: the job that asks or waits on the other side has another uid
+ * @RV_NL_CAUSE_UID_DIFFERS: a job that asks or waits on the other side has another uid
  * @RV_NL_CAUSE_NUM_CONN_DIFFERS: the two sides have different numbers of QPs
  * @RV_NL_CAUSE_PATH_DIFFERS: their service levels, partitions or MTUs differ
  * @RV_NL_CAUSE_REJECTED: the other side has refused for another reason

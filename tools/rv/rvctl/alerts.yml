@@ -35,7 +35,7 @@ groups:
 
       - alert: RvNodesDisagree
         expr: >-
-          time() - rv_fault_timestamp_seconds{event=~"refused|failed",
+          time() - rv_fault_timestamp_seconds{event="failed",
           cause=~"num_conn_differs|uid_differs|path_differs"} < 3600
         labels:
           severity: critical

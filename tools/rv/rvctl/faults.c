@@ -85,7 +85,7 @@ struct selection {
 	size_t count;
 };
 
-/* No job and no user can take all the room, and no two series have the same labels. */
+/* No job and no uid can take all the room, and no two series have the same labels. */
 static void consider(struct selection *selection, const struct event *fault)
 {
 	int of_job = 0, of_user = 0;

@@ -187,6 +187,23 @@ CASE(the_uids_and_the_keys_differ)
 	check_other_uid();
 }
 
+CASE(a_late_server_is_not_blamed_on_another_users_job)
+{
+	struct end other;
+
+	open_both(2, 2, case_user(0));
+	open_as(&other, 0, case_user(1));
+	add_unchecked(&other, &client);
+	CHECK_OK(rv_peer_add(client.endpoint, &server.addr, &client.peer));
+	CHECK_EQ(rv_peer_connect(client.peer, 2500), -ETIMEDOUT);
+	CHECK(has_cause(&client, "no_match"));
+
+	CHECK_OK(rv_peer_add(server.endpoint, &client.addr, &server.peer));
+	CHECK_OK(rv_peer_connect(client.peer, patience_ms()));
+	CHECK_EQ(count_events(as_first_user, "refused", ""), 0);
+	CHECK_EQ(count_events(as_second_user, "refused", ""), 0);
+}
+
 CASE(the_keys_differ)
 {
 	options.repair_timeout_s = 3;

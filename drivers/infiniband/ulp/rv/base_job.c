@@ -351,9 +351,10 @@ int rv_job_walk(unsigned long first, unsigned long last, rv_job_visit_fn visit, 
 
 static bool rv_job_has_owner(const struct rv_job *job, const struct rv_job_query *query)
 {
-	if (query->other_users)
-		return rv_job_has_members(job) && !uid_eq(job->spec.uid, query->uid);
-	return rv_job_has_key(job, query->uid, query->key, query->key_len);
+	if (query->owners == RV_OWNERS_OF_KEY)
+		return rv_job_has_key(job, query->uid, query->key, query->key_len);
+	return rv_job_has_members(job) &&
+	       uid_eq(job->spec.uid, query->uid) == (query->owners == RV_OWNERS_USER);
 }
 
 static bool rv_job_matches(const struct rv_job *job, const struct rv_job_query *query)

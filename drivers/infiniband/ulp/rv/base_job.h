@@ -148,6 +148,12 @@ struct rv_job {
 	unsigned long departures;
 };
 
+enum rv_job_owners {
+	RV_OWNERS_OF_KEY,		/* the sender's user, with the sender's key */
+	RV_OWNERS_USER,			/* that user, with any key */
+	RV_OWNERS_OTHERS,		/* all other users */
+};
+
 /**
  * struct rv_job_query - what a connection request says about the job that it is for
  * @ibdev: the device that it came in on
@@ -158,7 +164,7 @@ struct rv_job {
  * @uid: the sender's user
  * @key: the sender's job key
  * @key_len: its length
- * @other_users: look instead for the jobs of all other users, whatever their keys
+ * @owners: whose jobs to look for
  */
 struct rv_job_query {
 	const struct ib_device *ibdev;
@@ -169,7 +175,7 @@ struct rv_job_query {
 	kuid_t uid;
 	const u8 *key;
 	u8 key_len;
-	bool other_users;
+	enum rv_job_owners owners;
 };
 
 /* Runs under rv_jobs_mutex, so the job and its members stay.  Not 0 ends the walk. */

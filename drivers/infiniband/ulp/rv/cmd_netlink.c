@@ -169,17 +169,13 @@ static bool rv_nl_job_exists(const struct rv_job *job, const struct net *net)
 	       rdma_dev_access_netns(job->gid.ibdev, net);
 }
 
-static int rv_nl_dump_start(struct netlink_callback *cb)
+static int rv_nl_dump_start_all(struct netlink_callback *cb)
 {
-	struct nlattr *after = nlmsg_find_attr(cb->nlh, GENL_HDRLEN, RV_NL_A_SEQUENCE);
-	struct nlattr *only = nlmsg_find_attr(cb->nlh, GENL_HDRLEN, RV_NL_A_JOB_ID);
 	struct rv_nl_dump *dump = rv_nl_dump_of(cb);
 
 	*dump = (struct rv_nl_dump) {
 		.cgroup_root = rv_cgroup_path_of_namespace(GFP_KERNEL_ACCOUNT),
-		.after = after ? nla_get_u64(after) : 0,
-		.job = only ? nla_get_u32(only) : 0,
-		.last_job = only ? nla_get_u32(only) : U32_MAX,
+		.last_job = U32_MAX,
 		.reader.uid = current_uid(),
 		.reader.payer = rv_history_payer(),
 		/*
@@ -190,6 +186,23 @@ static int rv_nl_dump_start(struct netlink_callback *cb)
 		.reader.admin = netlink_capable(cb->skb, CAP_NET_ADMIN),
 	};
 	return dump->cgroup_root ? 0 : -ENOMEM;
+}
+
+/* Only for a command whose policy has checked these attributes. */
+static int rv_nl_dump_start(struct netlink_callback *cb)
+{
+	struct nlattr *after = nlmsg_find_attr(cb->nlh, GENL_HDRLEN, RV_NL_A_SEQUENCE);
+	struct nlattr *only = nlmsg_find_attr(cb->nlh, GENL_HDRLEN, RV_NL_A_JOB_ID);
+	struct rv_nl_dump *dump = rv_nl_dump_of(cb);
+	int ret = rv_nl_dump_start_all(cb);
+
+	if (after)
+		dump->after = nla_get_u64(after);
+	if (only) {
+		dump->job = nla_get_u32(only);
+		dump->last_job = dump->job;
+	}
+	return ret;
 }
 
 static int rv_nl_dump_done(struct netlink_callback *cb)
@@ -409,7 +422,7 @@ static const struct genl_ops rv_nl_ops[] = {
 	},
 	{
 		.cmd = RV_NL_CMD_COUNTER_GET,
-		.start = rv_nl_dump_start,
+		.start = rv_nl_dump_start_all,
 		.dumpit = rv_nl_dump_counters,
 		.done = rv_nl_dump_done,
 	},

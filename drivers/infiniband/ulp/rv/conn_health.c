@@ -9,6 +9,8 @@
 
 /* What lasts no longer may be the order in which the nodes of a job start or end. */
 #define RV_HEALTH_PATIENCE_MS 1000
+/* A client that is refused asks again within a second, unless it waits for its turn. */
+#define RV_HEALTH_GAP_MS 10000
 
 /* rvctl has the same names. */
 static const char *const rv_cause_names[RV_NR_CAUSES] = {
@@ -97,8 +99,12 @@ void rv_health_start_waiting(struct rv_health *health)
 
 static void rv_health_note_attempt(struct rv_health *health, struct rv_reason reason)
 {
-	if (!health->refused_since || reason.cause != health->reason.cause)
-		health->refused_since = ktime_get();
+	ktime_t now = ktime_get();
+
+	if (!health->refused_since || reason.cause != health->reason.cause ||
+	    ktime_ms_delta(now, health->last_refused) > RV_HEALTH_GAP_MS)
+		health->refused_since = now;
+	health->last_refused = now;
 	health->reason = reason;
 }
 
@@ -137,6 +143,14 @@ static bool rv_health_lanes_differ(const struct rv_health *health)
 	return health->told_refusal && health->reason.cause == RV_NL_CAUSE_NUM_CONN_DIFFERS;
 }
 
+/* Whether its failed attempts explain a peer's end.  A few REQs of another user do not. */
+static bool rv_health_knows_why(const struct rv_health *health, const struct rv_peer_spec *peer)
+{
+	if (peer->server && health->reason.cause == RV_NL_CAUSE_UID_DIFFERS)
+		return health->told_refusal;
+	return health->refused_since;
+}
+
 static void rv_health_end(struct rv_health *health, const struct rv_peer_spec *peer,
 			  const struct rv_change *change)
 {
@@ -153,7 +167,8 @@ static void rv_health_end(struct rv_health *health, const struct rv_peer_spec *p
 	if (health->left_quietly)
 		return;
 
-	if (!gave_up || !health->refused_since || change->reason.cause == RV_NL_CAUSE_RANK_STALLED)
+	if (!gave_up || !rv_health_knows_why(health, peer) ||
+	    change->reason.cause == RV_NL_CAUSE_RANK_STALLED)
 		health->reason = change->reason;
 	rv_health_tell(peer, closed ? RV_NL_EVENT_CLOSED : RV_NL_EVENT_FAILED, health->reason);
 }

@@ -17,7 +17,7 @@ enum rv_peer_status {
  * @old: the status of its peer before that
  * @status: and after
  * @nr_open: how many lanes of the peer are up now
- * @failed: the lane has ended by itself, and not in a release or a removal
+ * @failed: the lane has ended by itself, perhaps while it lingered, and not in a removal
  * @cause: what has moved the lane; RV_CAUSE_NONE if it has come up
  * @reason: the same, as far as the lane can explain it
  */
@@ -35,6 +35,7 @@ struct rv_change {
  * @reason: the latest that is known to be wrong
  * @waiting_since: when it was asked to connect, or was lost; 0 before that
  * @refused_since: when attempts began to fail for @reason; 0 if that is not about one
+ * @last_refused: when the latest of those has failed
  * @told_refusal: the history has a refusal for it
  * @told_unclaimed: and a write that no rank has taken
  * @left_quietly: the job has released it, and that was not worth telling
@@ -43,6 +44,7 @@ struct rv_health {
 	struct rv_reason reason;
 	ktime_t waiting_since;
 	ktime_t refused_since;
+	ktime_t last_refused;
 	bool told_refusal;
 	bool told_unclaimed;
 	bool left_quietly;

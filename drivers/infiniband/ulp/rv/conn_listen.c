@@ -48,6 +48,11 @@ static int rv_listen_search_other_user(struct rv_job *job, void *context)
 	return 0;
 }
 
+static int rv_listen_take_any(struct rv_job *job, void *context)
+{
+	return 1;
+}
+
 static void rv_listen_find_peer(struct ib_cm_id *cm_id, struct rv_listen_search *search)
 {
 	const struct ib_cm_req_event_param *param = &search->event->param.req_rcvd;
@@ -65,7 +70,11 @@ static void rv_listen_find_peer(struct ib_cm_id *cm_id, struct rv_listen_search 
 
 	if (rv_job_walk_matching(&query, rv_listen_search_job, search))
 		return;
-	query.other_users = true;
+	/* If the sender's user has a job here, that is far more likely to be late than foreign. */
+	query.owners = RV_OWNERS_USER;
+	if (rv_job_walk_matching(&query, rv_listen_take_any, NULL))
+		return;
+	query.owners = RV_OWNERS_OTHERS;
 	rv_job_walk_matching(&query, rv_listen_search_other_user, search);
 }
 

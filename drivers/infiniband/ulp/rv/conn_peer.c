@@ -205,7 +205,8 @@ static void rv_peer_gate_changed(struct rv_lane *lane, enum rv_cause cause, stru
 		.old = old,
 		.status = status,
 		.nr_open = rv_peer_nr_open(peer),
-		.failed = lane->state == RV_STATE_FAILED,
+		.failed = peer->gates[lane->index] == RV_GATE_FAILED &&
+			  cause != RV_CAUSE_RELEASED && cause != RV_CAUSE_DEVICE_REMOVED,
 		.cause = cause,
 		.reason = reason,
 	};
@@ -222,8 +223,11 @@ void rv_peer_notice(struct rv_peer *peer, struct rv_reason reason)
 	if (peer->status == RV_PEER_FAILED && reason.cause != RV_NL_CAUSE_NO_SUCH_RANK)
 		return;
 	/* A lane that has had no REQ does not know how many others have. */
-	if (reason.cause == RV_NL_CAUSE_NUM_CONN_DIFFERS && !reason.detail)
-		reason.detail = rv_peer_nr_open(peer) ?: RV_NO_DETAIL;
+	if (reason.cause == RV_NL_CAUSE_NUM_CONN_DIFFERS && !reason.detail) {
+		reason.detail = rv_peer_nr_open(peer);
+		if (!reason.detail)
+			return;
+	}
 	rv_health_notice(&peer->health, &peer->spec, reason);
 }
 

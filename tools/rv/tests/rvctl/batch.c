@@ -84,7 +84,7 @@ void open_as(struct end *end, int node, uid_t uid)
 }
 
 /* librv would refuse an address that shows other options.  PSM3 has no such check. */
-static void add_unchecked(struct end *end, const struct end *other)
+void add_unchecked(struct end *end, const struct end *other)
 {
 	struct rv_addr addr = end->addr;
 	void *gid = memmem(&addr, sizeof(addr), end->port.gid, sizeof(end->port.gid));

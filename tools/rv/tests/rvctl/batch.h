@@ -17,6 +17,8 @@ void enter_cgroup(const char *path);
 char *enter_slurm_job(void);
 
 void open_as(struct end *end, int node, uid_t uid);
+/* Adds @other as a peer, whatever its uid and options. */
+void add_unchecked(struct end *end, const struct end *other);
 /* Adds each to the other, whatever their options, and starts to connect them. */
 void start_connecting(struct end *a, struct end *b);
 
