@@ -104,7 +104,7 @@ static void collect(void)
 
 	links = RECORDS(peer, link_fields);
 	for_each_record(peer, &view.peers)
-		*(struct peer *)records_add(&links) = *peer;
+		memcpy(records_add(&links), peer, sizeof(*peer));
 	records_sort(&links, slowest_first);
 	parameters = parameters_read();
 }

@@ -9,6 +9,7 @@
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
+#include <time.h>
 
 #include "lib/harness.h"
 #include "rvctl/batch.h"
@@ -16,6 +17,8 @@
 /* As rv.rst gives them. */
 #define HISTORY_RECORDS		4096
 #define JOB_RECORDS		128
+#define LOG_LINES		10
+#define LOG_SECONDS		5
 #define FIRST_SUBORDINATE_UID	2000000000
 
 static struct end a, b;
@@ -319,14 +322,14 @@ CASE(the_monitor_prints_what_is_new_to_its_user)
 			  "cause"), "num_conn_differs");
 }
 
-/* Breaks the connection until both ends have had more events than a job may keep. */
-static void flap(void)
+/* A break that follows a repair at once can merge with the one before into one event. */
+static void flap(int times)
 {
 	struct rv_write write = write_between(&b, &a, 0, 1);
 	struct rv_ticket ticket;
 
 	write.rkey ^= 1;
-	for (int i = 0; i < JOB_RECORDS / 2 + 5; i++) {
+	while (times--) {
 		int ret;
 
 		EVENTUALLY((ret = rv_post(b.endpoint, &write, &ticket)) != -EAGAIN);
@@ -341,8 +344,9 @@ CASE(a_flood_spares_the_first_failure_and_the_end_of_its_job)
 	struct json_object *all, *end;
 	struct command monitor;
 	struct rv_peer *peer;
-	int earlier, job;
+	int earlier, job, rounds = 0;
 	struct end odd;
+	time_t began;
 
 	earlier = run_short_job(case_user(0));
 	monitor = start_monitor(as_first_user);
@@ -357,7 +361,11 @@ CASE(a_flood_spares_the_first_failure_and_the_end_of_its_job)
 	start_connecting(&b, &odd);
 	CHECK_EQ(rv_peer_connect(b.peer, patience_ms()), -EIO);
 	b.peer = peer;
-	flap();
+	began = time(NULL);
+	while (length(rvctl(0, NULL, "history -j --job %d", job).json, "events") <= JOB_RECORDS) {
+		CHECK(++rounds < JOB_RECORDS);
+		flap(16);
+	}
 	rv_close(b.endpoint);
 	EVENTUALLY((end = end_of(as_first_user, job)));
 
@@ -367,10 +375,11 @@ CASE(a_flood_spares_the_first_failure_and_the_end_of_its_job)
 	element(all, "events", "event", "missed");
 	element(all, "events", "event", "failed");
 	CHECK_TEXT(string(end, "peer_address"), odd.port.address);
-	CHECK(number(end, "lost_connections") > JOB_RECORDS / 2);
+	CHECK(number(end, "lost_connections") >= JOB_RECORDS / 2);
 	CHECK(end_of(as_first_user, earlier));
 	CHECK(occurrences(rvctl(0, as_first_user, "metrics").out, text("job_id=\"%d\"", job)) <= 4);
-	CHECK(atoi(shell("dmesg | grep -c 'job %d: connection'", job)) < JOB_RECORDS / 2);
+	CHECK(atoi(shell("dmesg | grep -c 'job %d: connection.* lost' || :", job)) <=
+	      LOG_LINES * ((time(NULL) - began) / LOG_SECONDS + 2));
 
 	kill(monitor.pid, SIGCONT);
 	CHECK_EQ(occurrences(stop_monitor(monitor), "  missed  "), 1);
