@@ -346,6 +346,22 @@ CASE(a_write_fails_in_a_job_without_repairs)
 	check_failure(&client, &server, cause, "");
 }
 
+CASE(a_job_ends_at_its_first_failed_write)
+{
+	struct json_object *end;
+	char *job;
+
+	open_both(1, 1, case_user(0));
+	ends_connect(&server, &client);
+	job = text("--job %d", look_at(&client).id);
+	write_with_a_wrong_rkey();
+	rv_close(client.endpoint);
+	EVENTUALLY((end = json_object_array_get_idx(events(NULL, "ended", job), 0)));
+	CHECK_EQ(number(end, "failed_writes"), 1);
+	/* Only a repair that has won the race leaves the job without a cause. */
+	CHECK_EQ(number(end, "failed_connections"), !count_events(NULL, "restored", job));
+}
+
 CASE(a_stopped_rank_outlasts_a_repair)
 {
 	const char *personality = getenv("RV_PERSONALITY") ?: "";

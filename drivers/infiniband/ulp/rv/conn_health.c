@@ -154,12 +154,15 @@ static bool rv_health_knows_why(const struct rv_health *health, const struct rv_
 static void rv_health_end(struct rv_health *health, const struct rv_peer_spec *peer,
 			  const struct rv_change *change)
 {
-	bool in_trouble = health->told_refusal || rv_health_has_lasted(health->waiting_since);
+	bool in_trouble = health->told_refusal || change->cost_writes ||
+			  rv_health_has_lasted(health->waiting_since);
 	bool released = change->cause == RV_CAUSE_RELEASED;
 	bool closed = change->cause == RV_CAUSE_PEER_CLOSED;
 	bool gave_up = released || change->cause == RV_CAUSE_DEADLINE;
 
-	if (rv_health_lanes_differ(health) && (gave_up || closed)) {
+	/* Many programs end at their first failed write, long before a repair could fail. */
+	if ((released && change->cost_writes && !health->refused_since) ||
+	    (rv_health_lanes_differ(health) && (gave_up || closed))) {
 		rv_health_tell(peer, RV_NL_EVENT_FAILED, health->reason);
 		return;
 	}

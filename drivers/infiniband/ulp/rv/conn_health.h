@@ -17,7 +17,9 @@ enum rv_peer_status {
  * @old: the status of its peer before that
  * @status: and after
  * @nr_open: how many lanes of the peer are up now
- * @failed: the lane has ended by itself, perhaps while it lingered, and not in a removal
+ * @failed: the lane has ended by itself, perhaps while it lingered, and not in a removal;
+ *	or one of its work requests has failed
+ * @cost_writes: the peer was being repaired, and writes to it have failed
  * @cause: what has moved the lane; RV_CAUSE_NONE if it has come up
  * @reason: the same, as far as the lane can explain it
  */
@@ -26,6 +28,7 @@ struct rv_change {
 	enum rv_peer_status status;
 	unsigned int nr_open;
 	bool failed;
+	bool cost_writes;
 	enum rv_cause cause;
 	struct rv_reason reason;
 };

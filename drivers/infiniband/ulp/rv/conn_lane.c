@@ -310,11 +310,13 @@ static void rv_lane_turn_granted(struct rv_turn *turn)
 /* Closes the lane, or lets it linger until its last write or the deadline. */
 static void rv_lane_release(struct rv_lane *lane)
 {
+	/* A rank can see its write fail, and leave, before the work gets to that kick. */
+	bool broken = test_bit(RV_KICK_COMPLETION, &lane->kicks);
 	bool first = !lane->released;
 
 	lane->released = true;
 	if (lane->state != RV_STATE_UP || !rv_io_linger(lane))
-		rv_lane_apply(lane, RV_ON_CLOSE, RV_CAUSE_RELEASED);
+		rv_lane_apply(lane, RV_ON_CLOSE, broken ? RV_CAUSE_COMPLETION : RV_CAUSE_RELEASED);
 	else if (first)
 		rv_lane_set_deadline(lane, RV_LINGER_S);
 }

@@ -161,6 +161,19 @@ static unsigned int rv_peer_nr_open(const struct rv_peer *peer)
 	return count;
 }
 
+static bool rv_peer_has_failed_writes(struct rv_peer *peer)
+{
+	struct rv_io_counters io;
+	unsigned int i;
+
+	for (i = 0; i < peer->spec.nr_lanes; i++) {
+		rv_io_read_counters(&peer->lanes[i], &io);
+		if (io.traffic.failed)
+			return true;
+	}
+	return false;
+}
+
 static enum rv_peer_status rv_peer_status_of(unsigned int gates)
 {
 	if (gates & BIT(RV_GATE_FAILED))
@@ -205,8 +218,10 @@ static void rv_peer_gate_changed(struct rv_lane *lane, enum rv_cause cause, stru
 		.old = old,
 		.status = status,
 		.nr_open = rv_peer_nr_open(peer),
-		.failed = peer->gates[lane->index] == RV_GATE_FAILED &&
-			  cause != RV_CAUSE_RELEASED && cause != RV_CAUSE_DEVICE_REMOVED,
+		.failed = cause == RV_CAUSE_COMPLETION ||
+			  (peer->gates[lane->index] == RV_GATE_FAILED &&
+			   cause != RV_CAUSE_RELEASED && cause != RV_CAUSE_DEVICE_REMOVED),
+		.cost_writes = old == RV_PEER_DOWN && rv_peer_has_failed_writes(peer),
 		.cause = cause,
 		.reason = reason,
 	};
