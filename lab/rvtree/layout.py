@@ -12,7 +12,8 @@ PATCHES = TOP / "kernel-patches"
 def kernel_tree(path: Path) -> Path:
     """Resolves the path of a kernel's source, which must not have rv yet."""
     tree = path.expanduser().resolve()
-    if not all((tree / name).is_file() for name in ("MAINTAINERS", "include/rdma/ib_verbs.h")):
+    landmarks = ("MAINTAINERS", "Makefile", "include/rdma/ib_verbs.h")
+    if not all((tree / name).is_file() for name in landmarks):
         raise LabError(f"{path} is not the source tree of a kernel")
     if (tree / DRIVER).exists():
         raise LabError(f"{path} contains rv already, in {DRIVER}")
