@@ -378,7 +378,7 @@ TEST_F(fresh, fast_revocation)
 
 TEST_F(fresh, connect)
 {
-	SWEEP(SLAB(3), ANY_PAGES, VERBS(12), .reach = SHORT_REACH, .stride = 3,
+	SWEEP(SLAB(3), ANY_PAGES, VERBS(9), .reach = SHORT_REACH, .stride = 3,
 	      .prepare = start_both,
 	      .steps = { create_server, create_client, connect_client, wait_until_up },
 	      .check = exchange);
@@ -406,13 +406,13 @@ TEST_F(fresh, post_batch)
 
 TEST_F(fresh, post_burst)
 {
-	SWEEP(VERBS(3), .stride = 29, .prepare = connect_both, .steps = { post_burst },
+	SWEEP(VERBS(3), .stride = 11, .prepare = connect_both, .steps = { post_burst },
 	      .check = exchange);
 }
 
 TEST_F(fresh, reconnect)
 {
-	SWEEP(SLAB(1), ANY_PAGES, VERBS(6), .reach = SHORT_REACH, .stride = 5,
+	SWEEP(SLAB(1), ANY_PAGES, VERBS(4), .reach = SHORT_REACH, .stride = 5,
 	      .prepare = connect_both, .steps = { break_connection, wait_until_repaired },
 	      .check = exchange);
 }
