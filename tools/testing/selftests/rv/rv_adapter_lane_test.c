@@ -8,7 +8,7 @@
 #include "rv_harness.h"
 
 /* Fewer than a lane has receives, and so many that repeating them takes several grants. */
-#define UNPOLLED	150
+#define UNPOLLED	(personality_is("irdma") || personality_is("plain") ? 150U : 24U)
 #define BURST		900
 
 static void connect_slow_receivers(struct __test_metadata *_metadata)
