@@ -16,9 +16,13 @@ TEST_F(linked, rkey_0_opens_nothing)
 	struct region target = server.buf;
 	int count = conn_count(&client.conn, 0);
 	long long before = taint();
+	int status;
 
 	target.rkey = 0;
-	EXPECT_EQ(WC_REM_ACCESS_ERR, write_status(&client, &target));
+	status = write_status(&client, &target);
+	/* The receiver's DREQ can overtake its NAK. */
+	EXPECT_TRUE(status == WC_REM_ACCESS_ERR || status == WC_FLUSH_ERR)
+		TH_LOG("status %d", status);
 	EXPECT_TRUE(buf_is_zero(server.buf.addr, server.buf.length));
 	EXPECT_EQ(before, taint());
 

@@ -119,7 +119,8 @@ TEST_F(fresh, a_client_gets_the_events_that_a_break_has_dropped)
 
 TEST_F(fresh, repeated_events_can_be_dropped_again)
 {
-	const __u32 each = 8, rounds = 4;
+	/* A repeated event takes three receives, and all stay unpolled. */
+	const __u32 each = UNPOLLED / 12, rounds = 4;
 
 	connect_slow_receivers(_metadata);
 	for (__u32 round = 0; round < rounds; round++) {
