@@ -67,10 +67,21 @@ the_introduction_lists_every_page()
 	done
 }
 
+# A node is named after the release that brings it.
+no_symbol_version_skips_a_release()
+{
+	local major minor
+
+	IFS=. read -r major minor _ < <(rvctl --version | cut -d ' ' -f 2)
+	sed -n 's/^LIBRV_\(.*\) {/\1/p' "$lib/librv.map" |
+		awk -F . -v major="$major" -v minor="$minor" '$1 == major && $2 > minor + 1'
+}
+
 echo "TAP version 13"
 for check in header_and_library_have_the_same_functions every_function_and_structure_has_a_page \
 	every_declaration_is_shown_as_in_the_header every_constant_is_named \
-	every_reference_leads_to_a_page the_introduction_lists_every_page; do
+	every_reference_leads_to_a_page the_introduction_lists_every_page \
+	no_symbol_version_skips_a_release; do
 	number=$((number + 1))
 	missing=$("$check" 2>&1)
 	if [[ $missing ]]; then
