@@ -239,5 +239,6 @@ const struct command metrics_command = {
 		{ "peers", 0, NULL, "add series for every peer", .flag = &with_peers },
 		{}
 	},
+	.repeatable = NAMES("output"),
 	.run = metrics,
 };

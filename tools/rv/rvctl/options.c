@@ -26,6 +26,7 @@ struct parser {
 	const struct option_spec *specs[MAX_OPTIONS];
 	struct option longs[MAX_OPTIONS + 1];
 	char letters[2 * MAX_OPTIONS + 2];
+	bool seen[MAX_OPTIONS];
 	int count;
 };
 
@@ -92,6 +93,25 @@ static void store(const struct option_spec *spec)
 	free(name);
 }
 
+static bool is_repeatable(const struct command *command, const struct option_spec *spec)
+{
+	for (const char *const *name = command->repeatable; name && *name; name++)
+		if (!strcmp(*name, spec->name))
+			return true;
+	return spec->flag;
+}
+
+static void take_option(const struct command *command, struct parser *parser, int index)
+{
+	const struct option_spec *spec = parser->specs[index];
+
+	if (parser->seen[index] && !is_repeatable(command, spec))
+		die(EXIT_USAGE, "--%s is given twice, and %s takes only one", spec->name,
+		    command->name);
+	parser->seen[index] = true;
+	store(spec);
+}
+
 /* Returns the operands. */
 char **parse_options(const struct command *command, int argc, char **argv)
 {
@@ -111,7 +131,7 @@ char **parse_options(const struct command *command, int argc, char **argv)
 			    command->name);
 		for (int i = 0; i < parser.count; i++)
 			if (parser.longs[i].val == found)
-				store(parser.specs[i]);
+				take_option(command, &parser, i);
 	}
 	if (want_help) {
 		print_help(command, &parser);

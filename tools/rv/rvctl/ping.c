@@ -157,6 +157,7 @@ const struct command ping_command = {
 		{}
 	},
 	.most_operands = 1,
+	.repeatable = NAMES("device", "port", "timeout", "size", "count", "interval"),
 	.run = ping,
 };
 
@@ -179,5 +180,6 @@ const struct command bw_command = {
 		{}
 	},
 	.most_operands = 1,
+	.repeatable = NAMES("device", "port", "timeout", "size", "depth", "time", "count"),
 	.run = bw,
 };

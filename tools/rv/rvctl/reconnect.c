@@ -109,5 +109,6 @@ const struct command reconnect_command = {
 	},
 	.least_operands = 2,
 	.most_operands = 2,
+	.repeatable = NAMES("timeout"),
 	.run = reconnect,
 };

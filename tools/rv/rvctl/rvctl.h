@@ -45,11 +45,15 @@ struct option_spec {
 	{ "device", 'd', "NAME", "IP address, interface or DEVICE[/PORT[/GID_INDEX]]", \
 	  .text = variable }
 
+#define NAMES(...) ((const char *const[]){ __VA_ARGS__, NULL })
+
 struct command {
 	const char *name;
 	const char *operands;
 	const char *summary;
 	const struct option_spec *options;
+	/* Release 1.0.0 took the last of several values for these.  Others may have only one. */
+	const char *const *repeatable;
 	int least_operands, most_operands;
 	enum exit_status (*run)(char **operands);
 };

@@ -181,5 +181,6 @@ const struct command show_command = {
 	.summary = "list devices, jobs, ranks, and peers with their health",
 	.options = (const struct option_spec[]){ FILTER_OPTIONS, STATE_OPTION, {} },
 	.most_operands = INT_MAX,
+	.repeatable = NAMES("job"),
 	.run = show,
 };

@@ -232,5 +232,6 @@ const struct command top_command = {
 		STATE_OPTION,
 		{}
 	},
+	.repeatable = NAMES("interval", "count", "job"),
 	.run = top,
 };

@@ -39,6 +39,45 @@ CASE(mistakes_are_explained)
 		CHECK_HAS(rvctl(2, NULL, "%s", mistakes[i][0]).err, mistakes[i][1]);
 }
 
+CASE(a_second_value_is_refused)
+{
+	static const char *const lines[][2] = {
+		{ "survey -f /dev/null --file=/dev/null", "--file" },
+		{ "survey -d rxe0 -d rxe0", "--device" },
+		{ "verify --checks data --checks burst", "--checks" },
+		{ "history --event lost --event failed", "--event" },
+		{ "history --job 1 --job 2", "--job" },
+		{ "history --batch-job 1 --batch-job 2", "--batch-job" },
+		{ "show --global-id 0123456789abcdef --global-id 0123456789abcdef", "--global-id" },
+		{ "show --state up --state failed", "--state" },
+		{ "show -u 0 --user 1", "--user" },
+		{ "top -c1 --peer lid:1 --peer lid:2", "--peer" },
+		{ "doctor --pid 1 --pid 1", "--pid" },
+	};
+
+	for (size_t i = 0; i < sizeof(lines) / sizeof(*lines); i++)
+		CHECK_HAS(rvctl(2, NULL, "%s", lines[i][0]).err,
+			  text("%s is given twice", lines[i][1]));
+}
+
+CASE(flags_and_the_options_of_the_first_release_can_be_repeated)
+{
+	static const char *const lines[][2] = {
+		{ "show", "--job 1" },
+		{ "top", "--job 1 -i 10 -c 1" },
+		{ "metrics", "-o /dev/null --peers" },
+		{ "reconnect", "-w 1" },
+		{ "doctor", "-d rxe0 --libfabric /dev/null" },
+		{ "ping", "-l -d rxe0 -p 1 -w 1 -s 1 -c 1 -i 1" },
+		{ "bw", "-d rxe0 -p 1 -w 1 -s 1 -q 1 -t 1 -c 1" },
+		{ "monitor", "-j -a" },
+	};
+
+	for (size_t i = 0; i < sizeof(lines) / sizeof(*lines); i++)
+		shell("rvctl %s %s %s --help", lines[i][0], lines[i][1], lines[i][1]);
+	CHECK_HAS(rvctl(5, NULL, "show --job 4000000001 --job 4000000002").err, "job 4000000002");
+}
+
 static void onto_a_full_disk(void)
 {
 	dup2(open("/dev/full", O_WRONLY), STDOUT_FILENO);

@@ -31,7 +31,8 @@ static struct command serve(void (*prepare)(void), const char *flags)
 
 static struct command call(void (*prepare)(void), const char *flags)
 {
-	return start(prepare, "verify --reconnects 1 %s -w %d --device %s %s", flags,
+	return start(prepare, "verify %s %s -w %d --device %s %s", flags,
+		     strstr(flags, "--reconnects") ? "" : "--reconnects 1",
 		     timeout_s ?: patience_ms() / 1000, node_address(1), node_address(0));
 }
 

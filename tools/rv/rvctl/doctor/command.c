@@ -74,5 +74,6 @@ const struct command doctor_command = {
 		  .number = &pid, .least = 1, .most = INT_MAX },
 		{}
 	},
+	.repeatable = NAMES("device", "libfabric"),
 	.run = doctor,
 };
