@@ -62,12 +62,30 @@ static void parse_state(const char *text)
 		    list_choices(condition_names), list_choices(rank_state_names));
 }
 
+/* Such IDs are in no cgroup's path, and a report of nothing would pass for good news. */
+static void check_batch_job(const char *text)
+{
+	const char *after_number = text + strspn(text, "0123456789");
+
+	if (!*text)
+		die(EXIT_USAGE, "--batch-job is empty; give the ID of a job of Slurm or PBS");
+	if (after_number > text && (*after_number == '_' || *after_number == '+'))
+		die(EXIT_USAGE, "\"%s\" is %s, which its cgroup names by another ID; %s", text,
+		    *after_number == '_' ? "a task of an array" : "part of a heterogeneous job",
+		    "give --batch-job its JobIDRaw from sacct or, from Slurm 26.05 on, its SLUID");
+	if (strstr(text, "[]"))
+		die(EXIT_USAGE, "\"%s\" is a whole array; give --batch-job one subjob's ID", text);
+	if (strpbrk(text, ", \t\r\n"))
+		die(EXIT_USAGE, "--batch-job takes one ID, without commas or spaces, not \"%s\"",
+		    text);
+}
+
 void filter_prepare(void)
 {
 	if (filter.global_id)
 		only_global_id = parse_global_id(filter.global_id);
-	if (filter.batch_job && !*filter.batch_job)
-		die(EXIT_USAGE, "--batch-job is empty; give the ID of a job of Slurm or PBS");
+	if (filter.batch_job)
+		check_batch_job(filter.batch_job);
 	if (filter.user)
 		only_uid = parse_user(filter.user);
 	if (filter.peer)
