@@ -3,6 +3,12 @@
 #
 # Bash completion for rvctl.  Commands and options are read from its --help.
 
+# Reads the table of peers, which ends at the empty line before its summary.
+_rvctl_addresses()
+{
+	awk '!NF { exit } NR > 2 { print $3 }'
+}
+
 # Prints the candidates for the word at COMP_CWORD, one on each line.
 _rvctl_candidates()
 {
@@ -22,7 +28,7 @@ _rvctl_candidates()
 	*:*:-*) "$rvctl" "$command" --help | sed -n 's/^  .\{4\}\(--[a-z-]\+\).*/\1/p' ;;
 	*:--job:*) "$rvctl" show jobs | awk 'NR > 2 { print $1 }' ;;
 	*:--global-id:*) "$rvctl" --json show jobs | grep -o '"global_id":"[^"]*' | cut -d'"' -f4 ;;
-	*:--peer:*) "$rvctl" show peers | awk 'NR > 2 { print $3 }' ;;
+	*:--peer:*) "$rvctl" show peers | _rvctl_addresses ;;
 	*:-u:* | *:--user:*) compgen -A user -- "$current" ;;
 	*:--state:*)
 		printf '%s\n' idle connecting up repairing failed closed slow running behind closing
@@ -45,7 +51,7 @@ _rvctl_candidates()
 	reconnect:*)
 		case ${#operands[@]} in
 		0) "$rvctl" show jobs | awk 'NR > 2 { print $1 }' ;;
-		1) "$rvctl" show peers --job "${operands[0]}" | awk 'NR > 2 { print $3 }' ;;
+		1) "$rvctl" show peers --job "${operands[0]}" | _rvctl_addresses ;;
 		esac
 		;;
 	esac

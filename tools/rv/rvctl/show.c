@@ -144,6 +144,7 @@ static void print_summary(void)
 static enum exit_status show(char **names)
 {
 	struct json_object *report = want_json ? must(json_object_new_object()) : NULL;
+	bool has_peers = false;
 	int printed = 0;
 
 	for (char **name = names; *name; name++)
@@ -162,12 +163,13 @@ static enum exit_status show(char **names)
 		if (printed++)
 			putchar('\n');
 		print_table(section->title, section->records);
+		has_peers |= section->records == &view.peers;
 		if (section->print_more)
 			section->print_more();
 	}
 	if (report)
 		print_json(stdout, report);
-	else if (!*names && view.peers.count > FEW_PEERS)
+	else if (has_peers && view.peers.count > FEW_PEERS)
 		print_summary();
 	records_free(&parameters);
 	records_free(&links);

@@ -209,6 +209,7 @@ CASE(dumps_in_many_parts_are_whole)
 	int peers = atoi(getenv("RV_PEERS") ?: "300"), jobs = 200, ranks = 200;
 	struct rv_endpoint *endpoint;
 	struct json_object *all;
+	char *summary;
 
 	options.qps_per_peer = 1;
 	options.ring_size = 1;
@@ -227,8 +228,10 @@ CASE(dumps_in_many_parts_are_whole)
 	check_rising(all, "jobs", "job", 2 + jobs);
 	check_rising(all, "ranks", "rank", 2 + ranks + jobs);
 	check_rising(all, "peers", "peer", peers + 2);
-	CHECK_HAS(rvctl(0, NULL, "show").out,
-		  text("\nOf %d peers:\n  %6d idle: 10.0.0.0, ", peers + 2, peers + 2));
+	summary = text("\nOf %d peers:\n  %6d idle: 10.0.0.0, ", peers + 2, peers + 2);
+	CHECK_HAS(rvctl(0, NULL, "show").out, summary);
+	CHECK_HAS(rvctl(0, NULL, "show peers").out, summary);
+	CHECK(!strstr(rvctl(0, NULL, "show jobs").out, summary));
 	all = rvctl(0, NULL, "show -j --job %s",
 		    string(element(all, "jobs", "address", b.port.address), "job")).json;
 	CHECK(length(all, "jobs") == 1 && length(all, "ranks") == 1 && length(all, "peers") == 2);

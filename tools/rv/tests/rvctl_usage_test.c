@@ -144,3 +144,21 @@ CASE(completion)
 	CHECK_TEXT(complete("doctor -d rx"), a.port.device);
 	CHECK_TEXT(complete(text("reconnect -w 5 %d ''", look_at(&a).id)), b.port.address);
 }
+
+CASE(completion_takes_no_address_from_a_summary)
+{
+	char *expected = "";
+	struct end a;
+	uint8_t *gid;
+
+	options.qps_per_peer = 1;
+	end_open(&a, node_address(0));
+	gid = memmem(&a.addr, sizeof(a.addr), a.port.gid, sizeof(a.port.gid));
+	for (int i = 1; i <= 17; i++) {
+		memcpy(gid + 12, (uint8_t[]){ 10, 0, 0, i }, 4);
+		CHECK_OK(rv_peer_add(a.endpoint, &a.addr, &a.peer));
+		expected = text("%s 10.0.0.%d", expected, i);
+	}
+	EVENTUALLY(strstr(rvctl(0, NULL, "show").out, "Of 17 peers"));
+	CHECK_TEXT(complete("top --peer ''"), expected + 1);
+}
