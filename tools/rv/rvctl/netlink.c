@@ -60,17 +60,26 @@ static int take_family(const struct nlmsghdr *message, void *id)
 	return MNL_CB_OK;
 }
 
+static bool open_channel(void)
+{
+	if (channel)
+		return true;
+	channel = mnl_socket_open2(NETLINK_GENERIC, SOCK_CLOEXEC);
+	if (channel && mnl_socket_bind(channel, 0, MNL_SOCKET_AUTOPID)) {
+		mnl_socket_close(channel);
+		channel = NULL;
+	}
+	return channel;
+}
+
 /* Returns NULL if the view is there, and else why not. */
 const char *netlink_absent(void)
 {
 	struct nlmsghdr *request;
 	int error;
 
-	if (!channel) {
-		channel = mnl_socket_open2(NETLINK_GENERIC, SOCK_CLOEXEC);
-		if (!channel || mnl_socket_bind(channel, 0, MNL_SOCKET_AUTOPID))
-			die(EXIT_FAULT, "cannot open a netlink socket: %m");
-	}
+	if (!open_channel())
+		die(EXIT_FAULT, "cannot open a netlink socket: %m");
 	request = begin(GENL_ID_CTRL, CTRL_CMD_GETFAMILY, NLM_F_ACK);
 	mnl_attr_put_strz(request, CTRL_ATTR_FAMILY_NAME, RV_NL_FAMILY_NAME);
 	error = exchange(request, take_family, &family);
@@ -81,6 +90,12 @@ const char *netlink_absent(void)
 	if (!access(RV_FILE_NAME, F_OK) && !access("/sys/module/rv", F_OK))
 		return "the loaded rv has no node-wide view; load the rv that came with rvctl";
 	return "the rv driver is not loaded; load it with modprobe rv";
+}
+
+/* For a command that can do without the view, as where a sandbox forbids netlink. */
+bool netlink_is_usable(void)
+{
+	return open_channel() && !netlink_absent();
 }
 
 /* The family's number is looked up each time, as it changes when rv is reloaded. */

@@ -15,6 +15,7 @@
 
 #include "session.h"
 #include "tcp.h"
+#include "view.h"
 
 #define SLOT_ALIGN	64
 #define TAG_INDEX_BITS	1
@@ -336,12 +337,22 @@ void session_meet(struct session *session, const char *host)
 	session_choose_port(session);
 }
 
+static void connect_peer(const struct session *session)
+{
+	int ret = rv_peer_connect(session->peer, session->timeout_s * 1000);
+	scoped_text *cause = ret ? own_cause() : NULL;
+
+	if (cause)
+		session_refuse(EXIT_FAULT, "cannot connect to %s: %s", session->remote, cause);
+	need(ret);
+}
+
 void session_connect(struct session *session)
 {
 	send_endpoint(session);
 	receive_endpoint(session);
 	wait_for_other_side(session);
-	need(rv_peer_connect(session->peer, session->timeout_s * 1000));
+	connect_peer(session);
 	wait_for_other_side(session);
 }
 

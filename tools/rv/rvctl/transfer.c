@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "session.h"
+#include "view.h"
 
 #define BATCH		32
 #define RETRY_SECONDS	0.001
@@ -53,6 +54,17 @@ static __printf(2, 3) void stop(struct session *session, const char *template, .
 	if (!session->error)
 		session->error = vformat(template, args);
 	va_end(args);
+}
+
+static void add_cause(struct session *session)
+{
+	scoped_text *cause = own_cause();
+	char *symptom = session->error;
+
+	if (!cause)
+		return;
+	session->error = format("%s; %s", symptom, cause);
+	free(symptom);
 }
 
 /* After the end mark, the side that closes first makes errors for the other. */
@@ -199,7 +211,9 @@ void run_client(struct session *session, const struct client *client, struct out
 				send_next(session, &progress, slot);
 		}
 	}
-	if (!session->error)
+	if (session->error)
+		add_cause(session);
+	else
 		send_end(session);
 }
 
@@ -241,4 +255,5 @@ void run_server(struct session *session, struct outcome *outcome)
 			outcome->seconds = now() - start;
 		}
 	}
+	add_cause(session);
 }

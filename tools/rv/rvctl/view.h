@@ -157,6 +157,9 @@ void read_reason(struct reason *reason, const struct nlmsghdr *message, uint64_t
 void rate_links(struct view *view);
 int slowest_first(const void *a, const void *b);
 
+/* own_cause.c */
+char *own_cause(void);
+
 /* parameters.c */
 struct records parameters_read(void);
 
@@ -169,6 +172,7 @@ void view_free(struct view *view);
 
 /* netlink.c */
 const char *netlink_absent(void);
+bool netlink_is_usable(void);
 void netlink_dump(enum rv_nl_cmd command, uint32_t job,
 		  int (*take)(const struct nlmsghdr *message, void *data), void *data);
 bool netlink_dump_if_offered(enum rv_nl_cmd command,

@@ -165,6 +165,41 @@ CASE(each_bad_host_has_its_cause)
 	CHECK_EQ(waitpid(dying.pid, NULL, 0), dying.pid);
 }
 
+static void check_other_num_conn(const char *command)
+{
+	int qps = atoi(read_file("/sys/module/rv/parameters/num_conn"));
+	struct command odd, client;
+
+	faults = "seven-qps";
+	odd = start(with_faults, "%s -l -w %d %s", command, patience_ms() / 1000, node_address(1));
+	client = rvctl(1, NULL, "%s -w %d -d %s %s", command, patience_ms() / 1000, node_address(0),
+		       node_address(1));
+	CHECK_HAS(text("%s%s", client.out, client.err),
+		  text("num_conn_differs: the nodes need the same num_conn (%d here, 7 there)",
+		       qps));
+	CHECK_HAS(finish(odd, 1).err, text("(7 here, %d there)", qps));
+}
+
+CASE(another_num_conn_is_named_on_both_sides)
+{
+	check_other_num_conn("survey");
+	check_other_num_conn("ping");
+	check_other_num_conn("verify");
+}
+
+CASE(a_broken_host_has_the_drivers_cause)
+{
+	struct json_object *report;
+	struct command dying;
+
+	faults = "kill";
+	dying = listen_at(with_faults, node_address(1));
+	report = rvctl(1, NULL, "survey -j -w %d -s 1K -d %s %s", patience_ms() / 1000,
+		       node_address(0), node_address(1)).json;
+	check_host(report, node_address(1), "broken", "; peer_closed: the job's ranks there");
+	CHECK_EQ(waitpid(dying.pid, NULL, 0), dying.pid);
+}
+
 CASE(the_table_ends_with_the_bad_hosts)
 {
 	char *output = rvctl(1, NULL, "survey -w 1 -d %s %s %s", node_address(0), node_address(1),

@@ -42,6 +42,17 @@ ssize_t getrandom(void *bytes, size_t length, unsigned int flags)
 	return length;
 }
 
+/* The other side takes its module's num_conn, so only the driver sees the difference. */
+int rv_open(const struct rv_port *port, const struct rv_options *given,
+	    struct rv_endpoint **endpoint)
+{
+	struct rv_options changed = *given;
+
+	if (planted("seven-qps"))
+		changed.qps_per_peer = 7;
+	return REAL(rv_open)(port, &changed, endpoint);
+}
+
 int rv_register(struct rv_endpoint *endpoint, void *addr, size_t length, uint32_t access,
 		struct rv_region *region)
 {
