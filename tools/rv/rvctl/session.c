@@ -317,6 +317,26 @@ void session_accept(struct session *session, const char *address)
 	receive_plan(session);
 }
 
+static char *how_to_listen(const struct session *session)
+{
+	scoped_text *port = format(" --port %" PRIu64, session->tcp_port);
+
+	if (session->launched)
+		return format("check that --via starts rvctl on that host, and its firewall");
+	return format("run \"rvctl %s --listen%s\" there", test_name(session->test),
+		      session->tcp_port == DEFAULT_PORT ? "" : port);
+}
+
+static void __noreturn fail_to_reach(const struct session *session, const char *host, int error)
+{
+	if (error == -ENXIO)
+		die(EXIT_FAULT, "cannot reach %s, as its name does not resolve: %s; %s", host,
+		    tcp_strerror(error), "check the spelling, or give its address");
+	die(EXIT_FAULT, "cannot reach %s on TCP port %" PRIu64 ": %s; %s", host, session->tcp_port,
+	    tcp_strerror(error), error == -ECONNREFUSED ? how_to_listen(session) :
+	    "check that it is up, and that no firewall closes that port");
+}
+
 /* For a server, @host is the address to listen at, or NULL for all. */
 void session_meet(struct session *session, const char *host)
 {
@@ -328,9 +348,7 @@ void session_meet(struct session *session, const char *host)
 	} else {
 		control = tcp_connect(host, session->tcp_port, session->timeout_s * 1000);
 		if (control < 0)
-			die(EXIT_FAULT, "cannot reach %s on TCP port %" PRIu64 ": %s; %s", host,
-			    session->tcp_port, tcp_strerror(control),
-			    "run the same command there with --listen");
+			fail_to_reach(session, host, control);
 		note_tcp_peer(session);
 		send_plan(session);
 	}

@@ -48,6 +48,7 @@ struct slot {
 struct session {
 	enum test test;
 	bool server;
+	bool launched;		/* the listener has been started for this client */
 	uint32_t cache_mib;	/* 0 for enough to hold any slots */
 	const char *device;
 	uint64_t tcp_port, timeout_s;

@@ -155,7 +155,7 @@ CASE(each_bad_host_has_its_cause)
 	check_host(report, NET "3", "cannot-connect", "use one uid on both");
 	CHECK_EQ(number(check_host(report, NET "4", "corrupt", "1 of 12"), "damaged"), 1);
 	CHECK_EQ(number(check_host(report, NET "5", "broken", NET "5"), "messages"), 9);
-	check_host(report, "unknown", "unreachable", "cannot reach unknown");
+	check_host(report, "unknown", "unreachable", "unknown, as its name does not resolve");
 	check_host(report, NEAR, "self", "");
 	CHECK(number(report, "ok") == 1 && number(report, "bad") == 5);
 	finish(good, 0);
@@ -209,6 +209,18 @@ CASE(the_table_ends_with_the_bad_hosts)
 	CHECK_HAS(output, text("\n0 ok, 2 bad, 0 untested\n%s: unreachable: ", node_address(1)));
 	CHECK_HAS(output, "Connection refused");
 	CHECK_HAS(output, "the fault may be this node's");
+}
+
+CASE(the_remedy_for_a_missing_listener_works)
+{
+	char *line = text("survey -j -c 1 -p 18522 -d %s %s", node_address(0), node_address(1));
+	struct json_object *host = check_host(rvctl(1, NULL, "%s -w 1", line).json, node_address(1),
+					      "unreachable", "; run \"rvctl ");
+	const char *remedy = strstr(string(host, "finding"), "survey");
+	struct command listener = start(NULL, "%.*s", (int)strcspn(remedy, "\""), remedy);
+
+	rvctl(0, NULL, "%s -w %d", line, patience_ms() / 1000);
+	finish(listener, 0);
 }
 
 CASE(this_node_is_no_fault_and_its_listener_ends)
@@ -301,7 +313,7 @@ CASE(a_listener_that_is_never_reached_hides_no_cause)
 {
 	write_launcher(text("exec \"${@:2}\" %s", node_address(2)));
 	CHECK_HAS(shell("rvctl survey --via " LAUNCHER " -w 1 -d %s %s || test $? = 1",
-			node_address(0), node_address(1)), "unreachable: cannot reach");
+			node_address(0), node_address(1)), "refused; check that --via starts");
 }
 
 /* The first host fails once the port is down, and the second has not begun. */

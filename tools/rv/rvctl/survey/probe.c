@@ -186,9 +186,10 @@ void probe_host(const struct probe *probe, struct result *result)
 
 	/* Lists name this node too.  It is called all the same, to let a listener go. */
 	is_here = is_this_node(found.host);
+	session->launched = probe->via && !is_here;
 	if (is_here)
 		session->timeout_s = 1;
-	else if (probe->via)
+	if (session->launched)
 		launcher_start(&launcher, probe->via, found.host, listener_command());
 
 	found.status = HOST_UNREACHABLE;
