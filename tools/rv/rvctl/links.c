@@ -12,20 +12,23 @@
 /* The first few requests on a connection are slow anywhere. */
 #define LEAST_SAMPLES	4
 
-static uint64_t recent_ns(const struct latency *latency)
+/* A peer that has closed or failed keeps its last figures for ever, so it is not rated. */
+static uint64_t recent_ns(const struct peer *peer, const struct latency *latency)
 {
-	return latency->samples >= LEAST_SAMPLES ? latency->recent_ns : 0;
+	if (peer->state == RV_NL_QP_FAILED || latency->samples < LEAST_SAMPLES)
+		return 0;
+	return latency->recent_ns;
 }
 
 static uint64_t write_ns(const struct peer *peer)
 {
-	return recent_ns(&peer->writes);
+	return recent_ns(peer, &peer->writes);
 }
 
 /* A link that is busy sends no heartbeats, so these may be from long ago. */
 static uint64_t idle_ns(const struct peer *peer)
 {
-	return write_ns(peer) ? 0 : recent_ns(&peer->heartbeats);
+	return write_ns(peer) ? 0 : recent_ns(peer, &peer->heartbeats);
 }
 
 static int compare_numbers(const void *a, const void *b)

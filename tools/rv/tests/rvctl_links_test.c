@@ -4,6 +4,7 @@
 
 #include "lib/harness.h"
 #include "rvctl/jobs.h"
+#include "rvctl/nodes.h"
 
 #define NODES		8
 #define DELAYED		5
@@ -12,51 +13,6 @@
 
 static struct end hub, nodes[NODES + 1];
 static struct rv_peer *peers[NODES + 1];
-
-/* RFC 2544 sets these aside.  Node 0 is the hub. */
-static char *address_of(int node)
-{
-	return text("198.18.0.%d", 1 + node);
-}
-
-static void remove_network(void)
-{
-	shell("for i in $(seq 0 %d); do rdma link delete rxe_n$i; ip link delete node$i; done; %s",
-	      NODES, "echo 0 >/proc/sys/net/ipv4/conf/all/accept_local");
-}
-
-/* Macvlans reach each other as over a switch.  Fixed neighbours spare the CM a wait for ARP. */
-static void create_network(void)
-{
-	const char *mac = "02:00:00:00:00:0";
-	char *links = "", *neighbours = "";
-
-	for (int i = 0; i <= NODES; i++)
-		links = text("%slink add node%d link %s address %s%d up %s\naddress add %s/24 %s\n",
-			     links, i, "eth0", mac, i, "type macvlan mode bridge", address_of(i),
-			     text("dev node%d", i));
-	for (int i = 1; i <= NODES; i++)
-		neighbours = text("%sneighbour add %s lladdr %s%d dev node0\n%s", neighbours,
-				  address_of(i), mac, i,
-				  text("neighbour add %s lladdr %s0 dev node%d\n", address_of(0),
-				       mac, i));
-	shell("echo 1 >/proc/sys/net/ipv4/conf/all/accept_local; ip -batch - <<<'%s%s'", links,
-	      neighbours);
-	atexit(remove_network);
-	/* A change of the discipline can cost rxe its CM, so netem is there from the start. */
-	shell("tc qdisc add dev node%d root netem", DELAYED);
-	shell("for i in $(seq 0 %d); do rdma link add rxe_n$i type rxe netdev node$i; done", NODES);
-}
-
-/* The address would not do as a name, since the device on eth0 has it too. */
-static void open_node(struct end *end, int node)
-{
-	struct rv_port port = { .size = sizeof(port) };
-	char *device = text("rxe_n%d", node);
-
-	EVENTUALLY(!rv_find_port(device, &port) && !strcmp(port.address, address_of(node)));
-	end_open(end, device);
-}
 
 static void write_to_all(void)
 {
@@ -78,6 +34,20 @@ static bool only_one_is_slow(int job)
 	return length(all, "links") == 1;
 }
 
+static struct json_object *link_to(int job, int node)
+{
+	return element(rvctl(0, NULL, "show -j links --job %d", job).json, "links", "address",
+		       address_of(node));
+}
+
+static void close_node(int job, int node)
+{
+	rv_close(nodes[node].endpoint);
+	EVENTUALLY(length(rvctl(0, NULL, "show -j peers --job %d --state closed --peer %s", job,
+				address_of(node)).json, "peers"));
+	CHECK(real(link_to(job, node), "slowdown") == 0);
+}
+
 CASE(the_delayed_node_is_named)
 {
 	struct json_object *all, *link;
@@ -86,7 +56,7 @@ CASE(the_delayed_node_is_named)
 
 	options.qps_per_peer = 1;
 	options.ack_timeout_us = 4000000;
-	create_network();
+	create_network(NODES + 1, DELAYED);
 	open_node(&hub, 0);
 	for (int i = 1; i <= NODES; i++) {
 		open_node(&nodes[i], i);
@@ -123,6 +93,12 @@ CASE(the_delayed_node_is_named)
 
 	shell("tc qdisc change dev node%d root netem delay 0ms", DELAYED);
 	for (int i = 1; i <= NODES; i++)
-		rv_close(nodes[i].endpoint);
+		if (i != DELAYED)
+			close_node(job, i);
+	/* The closed ones have left the median. */
+	CHECK_TEXT(string(link_to(job, DELAYED), "slow"), "false");
+	close_node(job, DELAYED);
+	CHECK_HAS(rvctl(0, NULL, "metrics").out,
+		  text("\nrv_job_slow_peers{job_id=\"%d\"} 0\n", job));
 	rv_close(hub.endpoint);
 }
