@@ -4,6 +4,7 @@
 
 #include "lib/harness.h"
 #include "rvctl/batch.h"
+#include "rvctl/nodes.h"
 
 static struct end server, client;
 static char *cgroup;
@@ -384,6 +385,41 @@ CASE(a_stopped_rank_outlasts_a_repair)
 	await_event(&client, "failed", &server);
 	close_both();
 	check_failure(&client, &server, "rank_stalled", "");
+}
+
+/* The higher address is the client, so the dead node has a server and a client as peers. */
+CASE(a_nodes_link_goes_down_for_good)
+{
+	struct end dead;
+	const char *cause;
+
+	/* An older rxe loses its place in QP1's queue, and the CM then waits for ever. */
+	if (atoi(read_file("/proc/sys/kernel/osrelease")) < 6)
+		skip("needs an rxe that steps past a failed send");
+	options.qps_per_peer = 1;
+	options.heartbeat_ms = 200;
+	options.ack_timeout_us = 130000;
+	options.repair_timeout_s = 3;
+	create_network(3, 1);
+	cgroup = enter_slurm_job();
+	CHECK_OK(setresuid(case_user(0), 0, 0));
+	open_node(&server, 0);
+	open_node(&dead, 1);
+	open_node(&client, 2);
+	CHECK_OK(setresuid(0, 0, 0));
+	ends_connect(&server, &dead);
+	check_transfer(&server, &dead);
+	ends_connect(&dead, &client);
+	check_transfer(&client, &dead);
+
+	run("ip link set node1 down");
+	cause = string(await_event(&client, "failed", &dead), "cause");
+	CHECK(!strcmp(cause, "no_answer") || !strcmp(cause, "no_route"));
+	await_event(&server, "failed", &dead);
+	close_both();
+	check_failure(&client, &dead, cause, "");
+	check_failure(&server, &dead, "no_request", "");
+	rv_close(dead.endpoint);
 }
 
 CASE(the_device_is_removed)
