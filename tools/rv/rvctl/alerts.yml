@@ -63,7 +63,7 @@ groups:
           description: See rvctl show links.
 
       - alert: RvRankStuck
-        expr: rv_rank_state{state="running"} == 0
+        expr: rv_rank_state{state!="running"} == 1
         for: 15m
         labels:
           severity: info
