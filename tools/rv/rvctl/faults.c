@@ -15,6 +15,9 @@
 #define FAULTS_OF_THE_NODE	64
 #define FAULT_SECONDS		(24 * 3600)
 
+#define FAULTS_HELP \
+	"Faults by cause. One failure can be both failed and ended, so do not sum over event."
+
 struct counter {
 	uint64_t event, cause, count;
 };
@@ -135,8 +138,7 @@ void add_history_metrics(struct json_object *all)
 		return;
 	add_event_counts(add_metric(all, "rv_node_events_total", "Events since rv was loaded."),
 			 &counters);
-	add_fault_counts(add_metric(all, "rv_node_faults_total", "The same, by their causes."),
-			 &counters);
+	add_fault_counts(add_metric(all, "rv_node_faults_total", FAULTS_HELP), &counters);
 	add_latest_faults(add_metric(all, "rv_fault_timestamp_seconds",
 				     "When one of the latest faults happened."));
 	records_free(&counters);
