@@ -6,6 +6,6 @@ include ../common.mk
 
 all: $(patsubst %.c,$(O)/examples/%,$(wildcard *.c))
 
-$(O)/examples/%: $(OBJ)/%.o | $(LIBRV)
+$(O)/examples/%: $(OBJ)/%.o $(LIBRV)
 	@mkdir -p $(@D)
-	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBRV_LIBS)
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $(filter %.o,$^) $(LIBRV_LIBS)

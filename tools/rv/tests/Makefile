@@ -17,9 +17,9 @@ FAULTS := $(O)/tests/preload/faults.so
 
 all: $(PROGRAMS) $(SCRIPTS) $(FAULTS)
 
-$(PROGRAMS): $(O)/tests/%: $(OBJ)/%.o $(patsubst %.c,$(OBJ)/%.o,$(wildcard lib/*.c)) | $(LIBRV)
+$(PROGRAMS): $(O)/tests/%: $(OBJ)/%.o $(patsubst %.c,$(OBJ)/%.o,$(wildcard lib/*.c)) $(LIBRV)
 	@mkdir -p $(@D)
-	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBRV_LIBS) $(LDLIBS) -pthread
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $(filter %.o,$^) $(LIBRV_LIBS) $(LDLIBS) -pthread
 
 # The tests of rvctl also share the files in rvctl/.
 RVCTL_TESTS := $(filter $(O)/tests/rvctl_%,$(PROGRAMS))
