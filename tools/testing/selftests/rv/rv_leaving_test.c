@@ -6,7 +6,11 @@
 
 #define LEFT_IN_FLIGHT	1200
 
-/* The pins of all processes, dead ones too. */
+/*
+ * The pins of all processes, dead ones too.  A page can be among them for a moment
+ * because this test's output is being written, so the count may fall below an earlier one.
+ * That hides no region, as each has several pages.
+ */
 static long long pins_on_node(void)
 {
 	file_write("1", "/proc/sys/vm/stat_refresh");
@@ -91,7 +95,7 @@ TEST_F(fresh, a_rank_that_is_killed_while_it_writes_to_a_stopped_one_is_unpinned
 {
 	long long pins = kill_a_writer(_metadata);
 
-	EXPECT_TRUE(wait_for(pins_on_node() == pins));
+	EXPECT_TRUE(wait_for(pins_on_node() <= pins));
 	EXPECT_EQ(0, take_arrivals(&server, 0, LEFT_IN_FLIGHT));
 	EXPECT_EQ(0, ends_exchange(&client, &server));
 }
@@ -110,7 +114,7 @@ TEST_F(fresh, a_killed_rank_breaks_no_lane_to_a_peer_without_the_extension)
 	EXPECT_TRUE(wait_for(({
 		while (rank_poll(&server.rank, &event))
 			;
-		pins_on_node() == pins;
+		pins_on_node() <= pins;
 	})));
 	EXPECT_EQ(1, conn_count(&client.conn, 0));
 }
@@ -149,7 +153,7 @@ TEST_F(fresh, a_rank_ends_with_its_address_space_and_not_with_its_file)
 	ASSERT_EQ(pid, waitpid(pid, &status, 0));
 	ASSERT_EQ(SIGKILL, status);
 
-	EXPECT_TRUE(wait_for(pins_on_node() == pins));
+	EXPECT_TRUE(wait_for(pins_on_node() <= pins));
 	expect_key_is_dead(_metadata, &client, &victim->buf);
 	ASSERT_EQ(2, conn_wait_count(&client.conn, 0, 1));
 
