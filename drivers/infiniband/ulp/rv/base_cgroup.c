@@ -22,7 +22,7 @@ static struct cgroup *rv_cgroup_in(const struct css_set *set)
 	return set->dfl_cgrp;
 }
 
-static char *rv_cgroup_path(bool of_namespace, gfp_t gfp)
+static char *rv_cgroup_path(bool of_namespace)
 {
 	char path[RV_CGROUP_PATH_SIZE] = "";
 
@@ -30,24 +30,24 @@ static char *rv_cgroup_path(bool of_namespace, gfp_t gfp)
 	cgroup_path(rv_cgroup_in(of_namespace ? current->nsproxy->cgroup_ns->root_cset :
 						task_css_set(current)), path, sizeof(path));
 	rcu_read_unlock();
-	return kstrdup(path, gfp);
+	return kstrdup(path, GFP_KERNEL_ACCOUNT);
 }
 #else
-static char *rv_cgroup_path(bool of_namespace, gfp_t gfp)
+static char *rv_cgroup_path(bool of_namespace)
 {
-	return kstrdup("/", gfp);
+	return kstrdup("/", GFP_KERNEL_ACCOUNT);
 }
 #endif
 
 /* This and the next are about the calling task, and return NULL or a string for kfree(). */
-char *rv_cgroup_path_of_task(gfp_t gfp)
+char *rv_cgroup_path_of_task(void)
 {
-	return rv_cgroup_path(false, gfp);
+	return rv_cgroup_path(false);
 }
 
-char *rv_cgroup_path_of_namespace(gfp_t gfp)
+char *rv_cgroup_path_of_namespace(void)
 {
-	return rv_cgroup_path(true, gfp);
+	return rv_cgroup_path(true);
 }
 
 /* What @path is called in a namespace whose root is @root, or NULL if it lies outside. */

@@ -8,8 +8,8 @@
 /* A longer path loses its end.  Batch systems name their job near the beginning. */
 #define RV_CGROUP_PATH_SIZE 512
 
-char *rv_cgroup_path_of_task(gfp_t gfp);
-char *rv_cgroup_path_of_namespace(gfp_t gfp);
+char *rv_cgroup_path_of_task(void);
+char *rv_cgroup_path_of_namespace(void);
 const char *rv_cgroup_path_within(const char *path, const char *root);
 
 #endif /* _RV_BASE_CGROUP_H */

@@ -11,9 +11,9 @@
 #include <linux/cred.h>
 #include <linux/ratelimit.h>
 #include <linux/slab.h>
+#include <linux/string.h>
 #include <linux/user_namespace.h>
 
-#include "base_cgroup.h"
 #include "base_history.h"
 
 #define RV_HISTORY_ENTRIES	4096
@@ -107,10 +107,8 @@ static void rv_share_note_gap(struct rv_share *share, const struct rv_record *dr
 
 static void rv_story_put(struct rv_story *story)
 {
-	if (--story->refs)
-		return;
-	kfree(story->cgroup);
-	kfree(story);
+	if (!--story->refs)
+		kfree(story);
 }
 
 static void rv_entry_drop(struct rv_entry *entry)
@@ -185,25 +183,28 @@ static void rv_story_add_entry(struct rv_story *story, const struct rv_incident 
 /**
  * rv_story_begin() - prepare the history for a job that the calling process creates
  * @label: the job
+ * @cgroup: the path of that process's cgroup
  *
  * Return: its story, for rv_story_end(), or NULL for lack of memory.
  */
-struct rv_story *rv_story_begin(const struct rv_job_label *label)
+struct rv_story *rv_story_begin(const struct rv_job_label *label, const char *cgroup)
 {
-	struct rv_story *story = kzalloc_obj(*story);
+	struct rv_share *share = rv_share_of(rv_history_payer());
+	size_t size = strlen(cgroup) + 1;
+	struct rv_story *story;
 
+	if (!share)
+		return NULL;
+	story = kzalloc(struct_size(story, cgroup, size), GFP_KERNEL);
 	if (!story)
 		return NULL;
 	story->label = *label;
-	story->cgroup = rv_cgroup_path_of_task(GFP_KERNEL);
 	story->began = ktime_get_real_ns();
-	story->share = rv_share_of(rv_history_payer());
+	story->share = share;
 	story->refs = 1;
 	INIT_LIST_HEAD(&story->entries);
-	if (story->cgroup && story->share)
-		return story;
-	rv_story_put(story);
-	return NULL;
+	memcpy(story->cgroup, cgroup, size);
+	return story;
 }
 
 void rv_story_add_rank(struct rv_story *story)

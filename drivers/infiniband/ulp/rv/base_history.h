@@ -70,7 +70,6 @@ struct rv_job_label {
 /**
  * struct rv_story - one job in the history; it stays until its last entry has gone
  * @label: the job
- * @cgroup: the cgroup of its first rank
  * @began: when, in nanoseconds of the time of day
  * @share: whose room its entries take
  * @refs: one until the job ends, and one for each entry
@@ -82,12 +81,12 @@ struct rv_job_label {
  * @nr_peers: how many peers have been freed
  * @traffic: of those peers
  * @unclaimed: their writes to an index that no rank had
+ * @cgroup: the cgroup of its first rank
  *
- * All before @refs is constant, and the rest is under rv_history_mutex.
+ * The middle group is under rv_history_mutex, and the rest is constant.
  */
 struct rv_story {
 	struct rv_job_label label;
-	const char *cgroup;
 	u64 began;
 	struct rv_share *share;
 
@@ -100,6 +99,8 @@ struct rv_story {
 	u32 nr_peers;
 	struct rv_traffic traffic;
 	u64 unclaimed;
+
+	char cgroup[];
 };
 
 /**
@@ -139,7 +140,7 @@ static inline struct rv_reason rv_because(enum rv_nl_cause cause)
 }
 
 /* For a job */
-struct rv_story *rv_story_begin(const struct rv_job_label *label);
+struct rv_story *rv_story_begin(const struct rv_job_label *label, const char *cgroup);
 void rv_story_add_rank(struct rv_story *story);
 void rv_story_add_peer(struct rv_story *story, const struct rv_traffic *traffic, u64 unclaimed);
 void rv_story_record(struct rv_story *story, const struct rv_incident *incident);

@@ -93,7 +93,7 @@ static u64 rv_job_global_id(const struct rv_job_spec *spec)
 			    &key) ?: 1;
 }
 
-static struct rv_story *rv_job_begin_story(const struct rv_job *job)
+static struct rv_story *rv_job_begin_story(const struct rv_job *job, const char *cgroup)
 {
 	const struct rv_gid *gid = &job->gid;
 	struct rv_job_label label = {
@@ -114,7 +114,7 @@ static struct rv_story *rv_job_begin_story(const struct rv_job *job)
 			.has_lid = !rv_gid_is_roce(gid),
 		};
 	}
-	return rv_story_begin(&label);
+	return rv_story_begin(&label, cgroup);
 }
 
 static struct rv_job *rv_job_create(struct rv_device *device, const struct rv_gid *gid,
@@ -153,7 +153,7 @@ static struct rv_job *rv_job_create(struct rv_device *device, const struct rv_gi
 	if (ret < 0)
 		goto err_parts;
 	ret = -ENOMEM;
-	job->story = rv_job_begin_story(job);
+	job->story = rv_job_begin_story(job, request->cgroup);
 	if (!job->story)
 		goto err_id;
 

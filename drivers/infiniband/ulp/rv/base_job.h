@@ -55,6 +55,7 @@ struct rv_job_spec {
  * @gid: what that entry must hold
  * @spec: the rest
  * @budget: the rank's, which also pays for a job that it creates
+ * @cgroup: the path of the rank's cgroup, by which the history knows such a job
  */
 struct rv_job_request {
 	const char *device_name;
@@ -63,6 +64,7 @@ struct rv_job_request {
 	union ib_gid gid;
 	struct rv_job_spec spec;
 	struct rv_budget *budget;
+	const char *cgroup;
 };
 
 /**

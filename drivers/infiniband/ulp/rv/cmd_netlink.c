@@ -174,7 +174,7 @@ static int rv_nl_dump_start_all(struct netlink_callback *cb)
 	struct rv_nl_dump *dump = rv_nl_dump_of(cb);
 
 	*dump = (struct rv_nl_dump) {
-		.cgroup_root = rv_cgroup_path_of_namespace(GFP_KERNEL_ACCOUNT),
+		.cgroup_root = rv_cgroup_path_of_namespace(),
 		.last_job = U32_MAX,
 		.reader.uid = current_uid(),
 		.reader.payer = rv_history_payer(),

@@ -295,9 +295,10 @@ int rv_rank_attach(struct rv_rank *rank, struct rv_attach_request *request)
 	ret = -ENOMEM;
 	/* That of an attempt which has failed may be out of date. */
 	kfree(rank->cgroup);
-	rank->cgroup = rv_cgroup_path_of_task(GFP_KERNEL_ACCOUNT);
+	rank->cgroup = rv_cgroup_path_of_task();
 	if (!rank->cgroup)
 		goto err_unbind;
+	request->job.cgroup = rank->cgroup;
 	request->job.budget = rv_budget_get_current();
 	if (!request->job.budget)
 		goto err_unbind;
