@@ -241,7 +241,6 @@ def _growth_rows() -> Iterator[Row]:
     one = _ranks(RANK_COUNTS[0])
     yield Row("growth/ranks/rank_memory/1", "Memory, first rank", one, "first_rank_memory", BYTES)
     yield from _growth(_ranks, "ranks", RANK_COUNTS, ("rank_memory", "Memory of a rank", BYTES))
-    one = _job(ranks=RANK_COUNTS[0])
     yield Row("growth/ranks/attach/1", "Attach, first rank", one, "first_attach")
     yield from _growth(
         lambda count: _job(ranks=count),
