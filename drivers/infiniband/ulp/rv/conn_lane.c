@@ -105,8 +105,8 @@ static void rv_lane_shut(struct rv_lane *lane, enum rv_state old, enum rv_cause 
 	bool for_good = lane->state != RV_STATE_DRAIN;
 
 	rv_io_stop(lane, for_good);
-	/* A close sends nothing here.  The bare DREQ from destroying the ID announces it. */
-	if (lane->state != RV_STATE_CLOSED)
+	/* An orderly close sends nothing here.  The bare DREQ from destroying the ID means that. */
+	if (lane->state != RV_STATE_CLOSED || cause == RV_CAUSE_DEVICE_REMOVED)
 		rv_cm_hang_up(lane, cause, !for_good);
 
 	if (for_good)

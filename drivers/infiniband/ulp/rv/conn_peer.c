@@ -519,7 +519,9 @@ int rv_peer_connect(struct rv_peer *peer, const struct ib_user_path_rec *path)
  * rv_peer_was_connected() - tell whether a peer is past its first connection
  * @peer: a peer that the caller holds
  *
- * Return: 1 once every lane has been up, 0 before, or -EIO if one has failed for good.
+ * As the ABI says, the first lane that is new or has failed for good decides.
+ *
+ * Return: 0 for a new lane, -EIO for a failed one, or 1 if there is neither.
  */
 int rv_peer_was_connected(const struct rv_peer *peer)
 {

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-3-Clause
-/* Two hosts between which the network drops every packet. */
+/* Two hosts between which the network drops every packet, or one of which loses its adapter. */
 #include <signal.h>
 #include <sys/wait.h>
 
@@ -267,6 +267,31 @@ PAIR_TEST(outage, deadline_expires_during_address_resolution)
 	}
 	ASSERT_EQ(0, set_cut(self, false));
 	EXPECT_EQ(0, start_over(self));
+}
+
+/* The peer has not finished its work, so this must not look like the end of a job. */
+PAIR_TEST(outage, the_removal_of_an_adapter_is_no_close)
+{
+	const struct node *node = &self->partner.node;
+	struct duplex *end = &self->end;
+	struct rv_event event;
+	struct node restored;
+
+	if (strncmp(node->dev, "rxe", 3))
+		SKIP(return, "needs Soft-RoCE");
+	ASSERT_EQ(0, duplex_connect(end, &self->partner));
+	ASSERT_EQ(0, rank_subscribe(&end->rank, RV_SUBSCRIBE_CONN | RV_SUBSCRIBE_CLOSE));
+	ASSERT_EQ(0, rank_wait(&end->rank, &event));
+	ASSERT_EQ(RV_EVENT_CONN_UP, event.event_type);
+	SYNC();
+	if (self->partner.side) {
+		ASSERT_EQ(0, rdma_del(node->dev) ?: rxe_add(node->dev, self->partner.netdev));
+		ASSERT_TRUE(wait_for(nodes_find(&restored, 1) == 1));
+	} else {
+		ASSERT_EQ(0, rank_wait(&end->rank, &event));
+		EXPECT_EQ(RV_EVENT_CONN_FAILED, event.event_type);
+	}
+	SYNC();
 }
 
 TEST_HARNESS_MAIN
