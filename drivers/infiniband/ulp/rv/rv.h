@@ -97,7 +97,7 @@
 #include <rdma/rv_user_ioctls.h>
 
 /* The version of the tools and the packages too: their Makefiles read this line. */
-#define RV_VERSION "1.0.0"
+#define RV_VERSION "1.1.0"
 
 /* Encloses a list that serves both an enum and a tracepoint's table of names. */
 #define RV_LIST(...) __VA_ARGS__
