@@ -103,6 +103,25 @@ void rv_device_put(struct rv_device *device)
 		complete(&device->unused);
 }
 
+/**
+ * rv_device_max_message() - find how long a write may be
+ * @device: the device
+ * @port: any of its ports, as providers give them all the same limit
+ *
+ * Context: The first call can wait for the RTNL.  The answer is kept, so that the
+ * ranks of a job do not queue for that lock as they attach.
+ *
+ * Return: the limit in bytes, or 0 if the port does not answer.
+ */
+u32 rv_device_max_message(struct rv_device *device, u32 port)
+{
+	struct ib_port_attr attr;
+
+	if (!READ_ONCE(device->max_message) && !ib_query_port(device->ibdev, port, &attr))
+		WRITE_ONCE(device->max_message, attr.max_msg_sz);
+	return READ_ONCE(device->max_message);
+}
+
 /* The device with the lowest index from @first on.  The list is short and unsorted. */
 static struct rv_device *rv_device_next(unsigned long first, const struct net *net)
 {

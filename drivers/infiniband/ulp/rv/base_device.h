@@ -16,6 +16,7 @@
  * @provider: what is special about its driver
  * @refusal: why no job may use it, if that is so
  * @removing: its removal has begun, and nothing new may start on it
+ * @max_message: see rv_device_max_message(); 0 until that has asked the provider
  * @refs: one until the removal, and one for each job or attempt to join one
  * @unused: completes when the last reference is dropped
  * @nr_mrs: how many regions have an MR on it
@@ -28,6 +29,7 @@ struct rv_device {
 	const struct rv_provider *provider;
 	enum rv_nl_dev_refusal refusal;
 	bool removing;
+	u32 max_message;
 	refcount_t refs;
 	struct completion unused;
 	atomic_t nr_mrs;
@@ -43,6 +45,7 @@ void rv_device_finish_removal(struct rv_device *device);
 struct rv_device *rv_device_get_by_name(const char *name);
 void rv_device_get(struct rv_device *device);
 void rv_device_put(struct rv_device *device);
+u32 rv_device_max_message(struct rv_device *device, u32 port);
 int rv_device_walk(const struct net *net, unsigned long *index,
 		   int (*visit)(const struct rv_device *device, void *context), void *context);
 

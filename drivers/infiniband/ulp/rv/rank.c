@@ -194,13 +194,14 @@ int rv_rank_check_new(const struct rv_rank *rank)
 /* This can wait for the RTNL, which is why it is not part of creating the job. */
 static int rv_rank_query_port(struct rv_rank *rank, const struct rv_job *job)
 {
-	struct ib_port_attr port;
+	u32 max_message;
 
 	if (job->spec.user_mode)
 		return 0;
-	if (ib_query_port(job->gid.ibdev, job->gid.port, &port))
+	max_message = rv_device_max_message(job->device, job->gid.port);
+	if (!max_message)
 		return rv_refuse(-ENODEV, NO_PORT);
-	rv_poster_set_limits(&rank->poster, job->spec.q_depth, port.max_msg_sz);
+	rv_poster_set_limits(&rank->poster, job->spec.q_depth, max_message);
 	return 0;
 }
 
