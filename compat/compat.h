@@ -101,6 +101,22 @@ static inline int rv_insert_frame(struct vm_area_struct *vma, unsigned long addr
 #define vm_insert_page rv_insert_frame
 #endif
 
+#if defined(RV_LACKS_vm_insert_pages) || defined(RV_LACKS_mappable_charged_pages)
+#include <linux/mm.h>
+static inline int rv_insert_singly(struct vm_area_struct *vma, unsigned long addr,
+				   struct page **pages, unsigned long *count)
+{
+	unsigned long i;
+	int ret = 0;
+
+	for (i = 0; !ret && i < *count; i++)
+		ret = vm_insert_page(vma, addr + i * PAGE_SIZE, pages[i]);
+	return ret;
+}
+
+#define vm_insert_pages rv_insert_singly
+#endif
+
 #ifdef RV_LACKS_VMA_ITERATOR
 #include <linux/mm.h>
 struct rv_vma_iterator {

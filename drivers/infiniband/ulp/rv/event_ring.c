@@ -15,6 +15,7 @@
 #include <linux/slab.h>
 #include <linux/vmalloc.h>
 
+#include "base_map.h"
 #include "base_module.h"
 #include "base_refuse.h"
 #include "event_ring.h"
@@ -452,7 +453,6 @@ static int rv_ring_claim(struct rv_ring *ring, const struct vm_area_struct *vma)
  */
 int rv_ring_mmap(struct rv_ring *ring, struct vm_area_struct *vma)
 {
-	unsigned long offset;
 	int ret;
 
 	ret = rv_ring_claim(ring, vma);
@@ -461,13 +461,10 @@ int rv_ring_mmap(struct rv_ring *ring, struct vm_area_struct *vma)
 
 	vma->vm_private_data = ring;
 	vm_flags_set(vma, VM_DONTEXPAND | VM_DONTDUMP);
-	for (offset = 0; offset < vma->vm_end - vma->vm_start; offset += PAGE_SIZE) {
-		ret = vm_insert_page(vma, vma->vm_start + offset,
-				     vmalloc_to_page((void *)ring->shared + offset));
-		if (ret) {
-			rv_ring_vm_close(vma);
-			return ret;
-		}
+	ret = rv_map_vmalloc(vma, ring->shared);
+	if (ret) {
+		rv_ring_vm_close(vma);
+		return ret;
 	}
 	vma->vm_ops = &rv_ring_vm_ops;
 

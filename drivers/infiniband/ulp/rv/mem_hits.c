@@ -10,6 +10,7 @@
 #include <linux/slab.h>
 #include <linux/vmalloc.h>
 
+#include "base_map.h"
 #include "base_refuse.h"
 #include "mem_hits.h"
 
@@ -56,8 +57,6 @@ int rv_hits_mmap(const struct rv_hits *hits, struct vm_area_struct *vma)
 	bool counts = vma->vm_pgoff == RV_HIT_COUNTS_OFFSET >> PAGE_SHIFT;
 	size_t bytes = counts ? rv_hits_counts_bytes(hits) : rv_hits_entries_bytes(hits);
 	void *memory = counts ? (void *)hits->counts : hits->entries;
-	size_t offset;
-	int ret = 0;
 
 	if (vma->vm_end - vma->vm_start != bytes)
 		return rv_refuse(-EINVAL, BAD_MAP_RANGE);
@@ -71,9 +70,7 @@ int rv_hits_mmap(const struct rv_hits *hits, struct vm_area_struct *vma)
 
 	/* In a child, the same addresses are other pages. */
 	vm_flags_set(vma, VM_DONTCOPY | VM_DONTEXPAND | VM_DONTDUMP);
-	for (offset = 0; !ret && offset < bytes; offset += PAGE_SIZE)
-		ret = vm_insert_page(vma, vma->vm_start + offset, vmalloc_to_page(memory + offset));
-	return ret;
+	return rv_map_vmalloc(vma, memory);
 }
 
 /* @state is a set of RV_HIT_* flags. */
