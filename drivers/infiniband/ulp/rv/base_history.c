@@ -245,6 +245,8 @@ bool rv_story_may_log(struct rv_story *story, enum rv_nl_event event)
 {
 	bool heals = event == RV_NL_EVENT_LOST || event == RV_NL_EVENT_RESTORED;
 
+	/* __ratelimit() only tries its lock, and would drop one of two lines that come at once. */
+	guard(mutex)(&rv_history_mutex);
 	return __ratelimit(heals ? &story->share->log_repairs : &story->share->log_faults);
 }
 
