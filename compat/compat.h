@@ -101,17 +101,20 @@ static inline int rv_insert_frame(struct vm_area_struct *vma, unsigned long addr
 #define vm_insert_page rv_insert_frame
 #endif
 
-#if defined(RV_LACKS_vm_insert_pages) || defined(RV_LACKS_mappable_charged_pages)
+#ifdef RV_LACKS_vm_insert_pages
+/* This also stands in for one that would refuse charged pages, and then uses the shim above. */
 #include <linux/mm.h>
 static inline int rv_insert_singly(struct vm_area_struct *vma, unsigned long addr,
 				   struct page **pages, unsigned long *count)
 {
-	unsigned long i;
-	int ret = 0;
+	int ret;
 
-	for (i = 0; !ret && i < *count; i++)
-		ret = vm_insert_page(vma, addr + i * PAGE_SIZE, pages[i]);
-	return ret;
+	for (; *count; --*count, addr += PAGE_SIZE) {
+		ret = vm_insert_page(vma, addr, *pages++);
+		if (ret)
+			return ret;
+	}
+	return 0;
 }
 
 #define vm_insert_pages rv_insert_singly
