@@ -23,7 +23,9 @@
 	!__lack;								\
 })
 
+/* A close fails the connection for the partner, which may still be looking at it. */
 #define LEAVE_PARTNER() ({							\
+	EXPECT_EQ(0, partner_sync(&self->partner));				\
 	rank_close(&self->end.rank);						\
 	EXPECT_EQ(0, partner_wait_idle(&self->partner));			\
 })
