@@ -83,7 +83,7 @@ struct rv_job_label {
  * @unclaimed: their writes to an index that no rank had
  * @cgroup: the cgroup of its first rank
  *
- * The middle group is under rv_history_mutex, and the rest is constant.
+ * The members from @refs to @unclaimed are under rv_history_mutex, and the rest is constant.
  */
 struct rv_story {
 	struct rv_job_label label;
